@@ -1,0 +1,115 @@
+"""The rows of the team's table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Boolean, Column, Date, Integer, Table, Text, bindparam, select
+
+from bot.faults import Refusal
+from bot.rotation import names
+from bot.rotation.model import Algorithm, Connection, Direction, Language, Protocol
+from bot.store.schema import Moment, Strings, Tx, choice, columns_of, metadata
+
+connections = Table(
+    "connections",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("partner", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("folded_name", Text, nullable=False, unique=True),
+    Column("expires_on", Date, nullable=False),
+    Column("contacts", Strings, nullable=False),
+    Column("language", choice(Language)),
+    Column("protocol", choice(Protocol), nullable=False),
+    Column("direction", choice(Direction), nullable=False),
+    Column("host", Text),
+    Column("port", Integer, nullable=False),
+    Column("account", Text),
+    Column("algorithm", choice(Algorithm), nullable=False),
+    Column("target", Text),
+    Column("test", Boolean, nullable=False),
+    Column("window", Text),
+    Column("freeze", Text),
+    Column("notes", Text, nullable=False),
+    Column("active_key", Text),
+    Column("host_key", Text),
+    Column("bounced", Strings, nullable=False),
+    Column("contact_asked_at", Moment),
+    Column("contact_replaced_by", Strings, nullable=False),
+    Column("next_attempt_on", Date),
+    Column("expiry_alerted_on", Date),
+    Column("checked_on", Date),
+    Column("trouble", Text),
+    Column("trouble_since", Moment),
+)
+
+_ALL = select(*(column for column in connections.c if column.name != "folded_name"))
+_ONE = _ALL.where(connections.c.id == bindparam("number"))
+_UPDATE = connections.update().where(connections.c.id == bindparam("number"))
+
+
+def add_all(tx: Tx, new: Sequence[Connection]) -> list[Connection]:
+    if not new:
+        return []
+    rows = [columns_of(one) | {"folded_name": names.fold(one.name)} for one in new]
+    insert = connections.insert().returning(connections.c.folded_name, connections.c.id)
+    numbers = {name: number for name, number in tx.execute(insert, rows)}  # noqa: C416
+    return [
+        replace(one, id=numbers[row["folded_name"]]) for one, row in zip(new, rows, strict=True)
+    ]
+
+
+def change(tx: Tx, connection: Connection, **facts: Any) -> Connection:
+    changed = replace(connection, **facts)
+    if changed.name != connection.name:
+        facts["folded_name"] = names.fold(changed.name)
+    tx.execute(_UPDATE, {"number": connection.id, **facts})
+    return changed
+
+
+def get(tx: Tx, number: int) -> Connection:
+    row = tx.execute(_ONE, {"number": number}).mappings().first()
+    if row is None:
+        raise Refusal("refusal.unknown_partner", name=f"#{number}", names=[])
+    return Connection(**row)
+
+
+def everyone(tx: Tx) -> list[Connection]:
+    rows = tx.execute(_ALL.order_by(connections.c.folded_name))
+    keys = list(rows.keys())
+    return [Connection(**dict(zip(keys, row, strict=True))) for row in rows]
+
+
+def with_contact(tx: Tx, address: str) -> list[Connection]:
+    mentions = connections.c.contacts.op("LIKE")(bindparam("like", f"%{address}%", type_=Text))
+    found = (Connection(**row) for row in tx.execute(_ALL.where(mentions)).mappings())
+    return [connection for connection in found if address in connection.contacts]
+
+
+def host_keys(tx: Tx) -> list[str]:
+    return list(tx.scalars(select(connections.c.host_key).where(connections.c.host_key != "")))
+
+
+def all_names(tx: Tx) -> dict[int, str]:
+    rows = tx.execute(select(connections.c.id, connections.c.partner, connections.c.label))
+    return {number: f"{partner} / {label}" if label else partner for number, partner, label in rows}
+
+
+def named_exactly(tx: Tx, name: str) -> int | None:
+    query = select(connections.c.id).where(connections.c.folded_name == names.fold(name))
+    number: int | None = tx.scalar(query)
+    return number
+
+
+def named(tx: Tx, typed: str) -> int:
+    return named_exactly(tx, typed) or names.pick(typed, all_names(tx))
+
+
+def of_partner(tx: Tx, typed: str) -> list[int]:
+    """For reading: all the connections of a partner named in full, or else the one meant."""
+    wanted = names.fold(typed)
+    begins = connections.c.folded_name.startswith(wanted, autoescape=True)
+    rows = tx.execute(select(connections.c.id, connections.c.partner).where(begins))
+    theirs = [number for number, partner in rows if names.fold(partner) == wanted]
+    return sorted(theirs) or [named(tx, typed)]

@@ -1,0 +1,51 @@
+"""The mails that a server accepted for a partner: each rotation's thread, and its evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text, select
+
+from bot.store.schema import Moment, Strings, Tx, columns_of, metadata
+
+letters = Table(
+    "letters",
+    metadata,
+    Column("message_id", Text, primary_key=True),
+    Column("rotation_id", ForeignKey("rotations.id"), nullable=False, index=True),
+    Column("template", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("recipients", Strings, nullable=False),
+    Column("sent_at", Moment, nullable=False, index=True),
+    Column("raw", LargeBinary),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    message_id: str  # With its angle brackets.
+    rotation_id: int
+    template: str
+    subject: str
+    recipients: tuple[str, ...]
+    sent_at: datetime
+    raw: bytes | None  # None once purged.
+
+
+def add(tx: Tx, letter: Letter) -> None:
+    tx.execute(letters.insert(), columns_of(letter))
+
+
+def thread(tx: Tx, rotation: int) -> list[Letter]:
+    query = select(letters).where(letters.c.rotation_id == rotation).order_by(letters.c.sent_at)
+    return [Letter(*row) for row in tx.execute(query)]
+
+
+def rotations_of(tx: Tx, message_ids: Sequence[str]) -> set[int]:
+    query = select(letters.c.rotation_id).where(letters.c.message_id.in_(message_ids))
+    return set(tx.scalars(query))
+
+
+def recipients_since(tx: Tx, since: datetime) -> list[str]:
+    sent = tx.scalars(select(letters.c.recipients).where(letters.c.sent_at > since))
+    return [address for recipients in sent for address in recipients]
