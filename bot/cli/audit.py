@@ -1,0 +1,5 @@
+"""Audit: the journal's chain, evidence and the report."""
+
+import typer
+
+app = typer.Typer()

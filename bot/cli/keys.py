@@ -1,0 +1,59 @@
+"""`releve key`: keys that go to a platform, or come from one."""
+
+from __future__ import annotations
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli import context
+from bot.cli.context import Name
+from bot.faults import Refusal
+
+if TYPE_CHECKING:
+    from bot.store.work import Work
+
+app = typer.Typer(help="Export, import and inspect keys.", no_args_is_help=True)
+
+
+class Format(StrEnum):
+    OPENSSH = "openssh"
+    PEM = "pem"
+
+
+@app.command()
+def export(
+    name: Name,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="A file that does not exist yet.")],
+    format: Annotated[Format, typer.Option(help="pem is for older platforms.")] = Format.OPENSSH,
+    previous: Annotated[
+        bool, typer.Option("--previous", help="The key to go back to, during a rollback.")
+    ] = False,
+) -> None:
+    """Write an approved private key for the platform. The export is journaled."""
+    from bot.agents.technical import custody
+    from bot.keys.private import KeyPair
+    from bot.store.connections import named
+
+    here = context.current
+    actor = here.actor
+
+    def take(work: Work) -> KeyPair:
+        return custody.export(work.by(actor), work.case(named(work.tx, name)), previous=previous)
+
+    # The file is claimed first and filled last: no key leaves without its journal entry.
+    try:
+        descriptor = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        raise Refusal("refusal.file_exists", path=str(output)) from None
+    with os.fdopen(descriptor, "wb") as file:
+        try:
+            pair = here.store.write(take)
+            file.write(pair.pem() if format is Format.PEM else pair.private)
+        except BaseException:
+            output.unlink()
+            raise
+    print(here.texts("cli.key_exported", path=output, fingerprint=pair.public.fingerprint))

@@ -1,0 +1,5 @@
+"""The model's runs."""
+
+import typer
+
+app = typer.Typer()

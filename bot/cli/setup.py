@@ -1,0 +1,5 @@
+"""Installing and checking."""
+
+import typer
+
+app = typer.Typer()

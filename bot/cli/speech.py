@@ -1,0 +1,5 @@
+"""Voice notes."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Backups and the master key."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,127 @@
+"""Mail to partners and to the team."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from email.message import EmailMessage
+from email.utils import getaddresses
+
+from bot.agents import communication, lifecycle, notices
+from bot.delivery.lane import Job
+from bot.faults import Deferred, Rejected
+from bot.keys.redact import redact
+from bot.mail import compose
+from bot.mail.smtp import Mailer
+from bot.rotation.effects import News, PartnerMail, TeamMail
+from bot.store import letters
+from bot.store.letters import Letter
+from bot.store.work import Work
+from bot.views import notices as notice_view
+from bot.views.message import Message, texts_for
+from bot.views.partner_mail import partner_mail
+
+
+@dataclass(frozen=True)
+class MailCourier:
+    mailer: Mailer
+    refresh_table: Callable[[], Awaitable[None]] | None = None
+
+    async def __call__(self, job: Job) -> None:
+        effect = job.owed.effect
+        assert isinstance(effect, PartnerMail | TeamMail)
+        if isinstance(effect, PartnerMail):
+            await self._to_partner(job, effect)
+        else:
+            await self._to_team(job, effect)
+
+    async def _to_partner(self, job: Job, effect: PartnerMail) -> None:
+        if self.refresh_table and (effect.template == "first" or effect.stage):
+            await self.refresh_table()  # Someone may have corrected the contact this morning.
+        mail = await job.store.look(_partner_mail, effect, job.owed.nonce)
+        if mail is None:
+            return
+        try:
+            refused = await self.mailer.send(mail)
+        except Rejected as error:
+            cause = str(error)
+            await job.finish(lambda work: _partner_mail_rejected(work, effect, cause))
+        else:
+            await job.finish(lambda work: _partner_mail_sent(work, effect, mail, refused))
+
+    async def _to_team(self, job: Job, effect: TeamMail) -> None:
+        mail = await job.store.look(_team_mail, effect, job.owed.nonce)
+        if mail is None:
+            return
+        try:
+            cause = "; ".join((await self.mailer.send(mail)).values())
+        except Rejected as error:
+            cause = str(error)
+        if cause:
+            await job.finish(lambda work: _team_mail_rejected(work, effect, cause))
+
+
+def _built(
+    work: Work, nonce: str, to: tuple[str, ...], message: Message, body: str, thread: list[str]
+) -> EmailMessage:
+    mail = compose.compose(
+        work.settings,
+        nonce=nonce,
+        to=to,
+        subject=message.title,
+        body=body,
+        now=work.now,
+        thread=thread,
+    )
+    if message.invitation:
+        compose.invite(mail, *message.invitation)
+    for attachment in message.attachments:
+        compose.attach(mail, attachment.name, attachment.media_type, attachment.content)
+    return mail
+
+
+def _partner_mail(work: Work, effect: PartnerMail, nonce: str) -> EmailMessage | None:
+    case = work.case_of(effect.rotation)
+    if case is None or not communication.still_wanted(work, case, effect):
+        return None
+    to = case.connection.recipients
+    recent = letters.recipients_since(work.tx, work.now - timedelta(days=1))
+    for address in to:
+        if recent.count(address) >= work.policy.daily_mails_per_address:
+            raise Deferred(f"{address} has had its mails for today")
+    thread = letters.thread(work.tx, effect.rotation)
+    message = partner_mail(work, case, effect, thread[0].subject if thread else None)
+    return _built(work, nonce, to, message, message.body, [one.message_id for one in thread])
+
+
+def _partner_mail_sent(
+    work: Work, effect: PartnerMail, mail: EmailMessage, refused: dict[str, str]
+) -> None:
+    accepted = tuple(to for _, to in getaddresses([mail["To"]]) if to not in refused)
+    if accepted:
+        facts = (effect.rotation, effect.template, str(mail["Subject"]), accepted, work.now)
+        communication.sent(work, effect, Letter(str(mail["Message-ID"]), *facts, mail.as_bytes()))
+    for address, reason in refused.items():
+        if case := work.case_of(effect.rotation):
+            communication.bounced(work, case.connection, address, reason)
+
+
+def _partner_mail_rejected(work: Work, effect: PartnerMail, cause: str) -> None:
+    if (case := work.case_of(effect.rotation)) and case.open:
+        lifecycle.escalate(work, case.open, "mail_rejected", cause[:200])
+
+
+def _team_mail(work: Work, effect: TeamMail, nonce: str) -> EmailMessage | None:
+    person = work.settings.person(effect.person)
+    message = person and notice_view.render(work, effect.topic, person, by_mail=True)
+    if not (person and person.email and message):
+        return None
+    body = notice_view.as_mail(texts_for(work.settings, person), message)
+    return _built(work, nonce, (person.email,), message, body, [])
+
+
+def _team_mail_rejected(work: Work, effect: TeamMail, cause: str) -> None:
+    facts = {"person": effect.person, "cause": redact(cause)[:200]}
+    work.record("person_unreachable", **facts)
+    # Not by mail to the same person, or this would never end.
+    if not (isinstance(effect.topic, News) and effect.topic.code == "news.person_unreachable"):
+        notices.tell_operators(work, News("news.person_unreachable", facts=facts))

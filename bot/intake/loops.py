@@ -1,0 +1,13 @@
+"""The mailbox's loops."""
+
+from typing import TYPE_CHECKING
+
+from bot.store.database import Store
+from bot.supervision import Loop
+
+if TYPE_CHECKING:
+    from bot.agents.orchestrator.main import Orchestrator
+
+
+def mailbox_loops(store: Store, orchestrator: "Orchestrator | None") -> list[Loop]:
+    return []

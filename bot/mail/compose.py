@@ -1,0 +1,54 @@
+"""Building an outgoing mail."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.policy import SMTP
+
+from bot.config import Settings
+
+# Seven-bit clean, since not every relay on the way to a bank announces 8BITMIME.
+_POLICY = SMTP.clone(cte_type="7bit")
+
+
+def message_id(settings: Settings, nonce: str) -> str:
+    return f"<releve.{nonce}@{settings.mail.address.partition('@')[2]}>"
+
+
+def compose(
+    settings: Settings,
+    *,
+    nonce: str,
+    to: Sequence[str],
+    subject: str,
+    body: str,
+    now: datetime,
+    thread: Sequence[str] = (),
+) -> EmailMessage:
+    """`thread` holds the Message-IDs that this mail follows, oldest first."""
+    mail = EmailMessage(_POLICY)
+    mail["From"] = Address(settings.organisation, addr_spec=settings.mail.address)
+    mail["To"] = [Address(addr_spec=address) for address in to]
+    mail["Subject"] = " ".join(subject.split())
+    mail["Date"] = now
+    mail["Message-ID"] = message_id(settings, nonce)
+    mail["Auto-Submitted"] = "auto-generated"  # RFC 3834.
+    if thread:
+        mail["In-Reply-To"] = thread[-1]
+        mail["References"] = " ".join(thread)
+    mail.set_content(body, cte="quoted-printable")
+    return mail
+
+
+def attach(mail: EmailMessage, name: str, media_type: str, content: bytes) -> None:
+    """As base64, so that no relay rewraps a key."""
+    maintype, _, subtype = media_type.partition("/")
+    parameters = {"charset": "utf-8"} if maintype == "text" else {}
+    mail.add_attachment(content, maintype, subtype, filename=name, params=parameters)
+
+
+def invite(mail: EmailMessage, method: str, calendar: bytes) -> None:
+    """Outlook and Google offer their buttons only for an alternative part with a method."""
+    parameters = {"charset": "utf-8", "method": method}
+    mail.add_alternative(calendar, "text", "calendar", params=parameters)

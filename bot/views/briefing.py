@@ -1,0 +1,115 @@
+"""What needs someone today, and the briefing that follows each scan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.locales.texts import Texts
+from bot.rotation.effects import Briefing
+from bot.rotation.model import Case
+from bot.rotation.people import Role
+from bot.rotation.waits import Wait, wait_of
+from bot.store import journal, marks, proposals
+from bot.store.journal import Entry
+from bot.store.proposals import Proposal
+from bot.store.work import Work
+from bot.views import journal as journal_view
+from bot.views import proposals as proposal_view
+from bot.views import status
+from bot.views.message import MAX_LISTED, Message, paragraphs, section
+
+OUTAGE = "outage:"
+_HORIZON = timedelta(days=30)
+_ALARMS = frozenset({"expiry_alert", "step_failed"})
+_NOTEWORTHY = frozenset(
+    {"mail_sent", "confirmed", "approved", "refused", "activated", "rolled_back", "retired"}
+    | {"escalated", "cancelled", "bounced", "key_banned"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Agenda:
+    cases: list[Case]
+    for_people: list[tuple[Case, Wait]]  # The oldest deadline first.
+    for_others: list[tuple[Case, Wait]]
+    proposals: list[Proposal]
+    outages: dict[str, dict[str, str]]
+    late: bool  # Something has waited past its deadline, so it is everyone's.
+
+    @property
+    def owners(self) -> set[Role]:
+        return {wait.owner for _, wait in self.for_people if wait.owner}
+
+
+def agenda(work: Work) -> Agenda:
+    cases, policy, now = work.cases(), work.policy, work.now
+    waits = [(case, wait) for case in cases if (wait := wait_of(case, policy, now))]
+    waits.sort(key=lambda pair: pair[1].deadline)
+    asked = proposals.all_open(work.tx)
+    unclicked = (now >= policy.takeover_at(one.asked_at.astimezone(now.tzinfo)) for one in asked)
+    return Agenda(
+        cases,
+        [(case, wait) for case, wait in waits if wait.owner],
+        [(case, wait) for case, wait in waits if not wait.owner],
+        asked,
+        marks.starting_with(work.tx, OUTAGE),
+        late=any(wait.late(now) for _, wait in waits) or any(unclicked),
+    )
+
+
+def alarms(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.event in _ALARMS]
+
+
+def noteworthy(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.event in _NOTEWORTHY]
+
+
+def overview(work: Work, t: Texts, today: Agenda) -> str:
+    """People first, then partners, then the calendar."""
+
+    def waits(heading: str, pairs: list[tuple[Case, Wait]]) -> str:
+        lines = [
+            t("common.about", name=case.connection.name, what=status.waiting(work, t, case, wait))
+            for case, wait in pairs[:MAX_LISTED]
+        ]
+        return section(t, t(heading), lines, total=len(pairs))
+
+    questions = [
+        t("proposal.numbered", number=one.id, question=proposal_view.headline(work, t, one))
+        for one in today.proposals[:MAX_LISTED]
+    ]
+    outages = [t("briefing.outage", service=name, **facts) for name, facts in today.outages.items()]
+    rows = (case.connection for case in today.cases)
+    soon = sorted(
+        (r for r in rows if r.expires_on <= work.today + _HORIZON), key=lambda r: r.expires_on
+    )
+    expiries = [t("briefing.expiry", connection=row, today=work.today) for row in soon[:MAX_LISTED]]
+    return paragraphs(
+        section(t, t("briefing.outages"), outages),
+        waits("briefing.for_people", today.for_people),
+        section(t, t("briefing.proposals"), questions, total=len(today.proposals)),
+        None if today.for_people or today.proposals or outages else t("briefing.nobody_needed"),
+        t("briefing.takeover") if today.late else None,
+        waits("briefing.for_others", today.for_others),
+        section(t, t("briefing.expiries"), expiries, total=len(soon)),
+    )
+
+
+def briefing(work: Work, t: Texts, topic: Briefing) -> Message:
+    today, entries = agenda(work), list(journal.after(work.tx, topic.since))
+
+    def listed(heading: str, chosen: list[Entry]) -> str:
+        lines = journal_view.lines(work, t, chosen[:MAX_LISTED])
+        return section(t, t(heading), lines, total=len(chosen))
+
+    body = paragraphs(
+        listed("briefing.alarms", alarms(entries)),
+        topic.remark and t("briefing.remark", remark=topic.remark),
+        overview(work, t, today),
+        listed("briefing.done", noteworthy(entries)),
+        t("briefing.head", head=journal.head(work.tx)),
+    )
+    todo = len(today.for_people) + len(today.proposals)
+    facts = {"todo": todo, "late": today.late, "alarms": len(alarms(entries))}
+    return Message(t("briefing.title", day=work.today, **facts), body)
