@@ -8,15 +8,14 @@ from bot.agents import results
 from bot.agents.technical import activation
 from bot.config import Settings
 from bot.delivery.lane import Job
-from bot.faults import Deferred, Rejected, Unavailable
+from bot.faults import Deferred, Refusal, Rejected, Unavailable
 from bot.keys.public import PublicKey
-from bot.keys.redact import redact
 from bot.rotation.effects import InspectTarget, RunTarget
 from bot.rotation.model import Case, Destination, Operation, Rotation
 from bot.store import keyring
 from bot.store.work import Work
-from bot.targets.contract import Change, NeedsPerson, OutcomeUnknown, Target
-from bot.targets.opening import open_target
+from bot.targets.contract import FAILURES, Change, NeedsPerson, OutcomeUnknown, Target
+from bot.targets.opening import explain, open_target
 
 _PATIENCE = timedelta(minutes=15)  # For a platform that is out of reach; then a person is told.
 Record = Callable[[Work, Case, Rotation], None]
@@ -49,9 +48,6 @@ class TargetCourier:
     async def _attempt(
         self, job: Job, operation: Operation, case: Case, change: Change, allowed: bool
     ) -> Record:
-        def said(error: Exception) -> str:
-            return job.store.settings.without_secrets(redact(str(error)))[:300]
-
         try:
             target = self.open(job.store.settings, case.destination)
             # With the approval gone, the settings may name another platform than the one we used.
@@ -66,11 +62,11 @@ class TargetCourier:
                 await getattr(target, operation)(change)
             except OutcomeUnknown as error:
                 if not await _check(target, operation, change):  # It may yet land.
-                    return _unknown(said(error))
+                    return _unknown(explain(job.store.settings, error))
         except NeedsPerson:
             return lambda work, _, rotation: activation.hand_over(work, rotation, operation)
-        except (Rejected, Unavailable) as error:
-            cause = said(error)
+        except (Refusal, Rejected, Unavailable) as error:
+            cause = explain(job.store.settings, error)
             if isinstance(error, Unavailable) and job.store.now() - job.owed.queued_at < _PATIENCE:
                 raise Deferred(cause) from error
             return lambda work, _, rotation: activation.failed(work, rotation, cause)
@@ -85,8 +81,8 @@ class TargetCourier:
             used = change is not None and await target.used(change)
         except NeedsPerson:
             pass
-        except (Rejected, Unavailable, OutcomeUnknown) as error:
-            fault = job.store.settings.without_secrets(redact(str(error)))[:300]
+        except FAILURES as error:
+            fault = explain(job.store.settings, error)
         await job.finish(
             lambda work: results.target_inspected(work, effect, installed, used=used, fault=fault)
         )
@@ -95,7 +91,7 @@ class TargetCourier:
 async def _check(target: Target, operation: Operation, change: Change) -> bool | None:
     try:
         return await target.in_effect(operation, change)
-    except (Rejected, Unavailable, OutcomeUnknown):
+    except FAILURES:
         return None
 
 

@@ -1,7 +1,7 @@
 """What every platform must do. Each operation is safe to repeat.
 
 An operation returns once the change is in effect. Otherwise it raises:
-- `Rejected`: it failed, and nothing changed;
+- `Refusal` (in our words) or `Rejected` (in the platform's): it failed, and nothing changed;
 - `Unavailable`: the platform could not be reached, and nothing changed;
 - `OutcomeUnknown`: it may have had its effect;
 - `NeedsPerson`: this platform cannot do it, so a person gets the checklist.
@@ -10,6 +10,7 @@ An operation returns once the change is in effect. Otherwise it raises:
 from dataclasses import dataclass
 from typing import Protocol
 
+from bot.faults import Refusal, Rejected, Unavailable
 from bot.keys.private import KeyPair
 from bot.keys.public import PublicKey
 from bot.rotation.model import Connection, Operation
@@ -21,6 +22,9 @@ class OutcomeUnknown(Exception):
 
 class NeedsPerson(Exception):
     pass
+
+
+FAILURES = (Refusal, Rejected, Unavailable, OutcomeUnknown)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,3 +56,6 @@ class Target(Protocol):
 
     async def used(self, change: Change) -> bool:
         """Inbound: has a login with the new key been seen?"""
+
+    async def check(self, connection: Connection) -> None:
+        """For `doctor`: raise what would stop an installation, and change nothing."""

@@ -19,3 +19,6 @@ class Simulated:
 
     async def used(self, change: Change) -> bool:
         return False
+
+    async def check(self, connection: Connection) -> None:
+        return

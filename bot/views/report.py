@@ -6,4 +6,4 @@ from bot.views.message import Message
 
 
 def message(work: Work, t: Texts) -> Message | None:
-    raise NotImplementedError
+    return None
