@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 import signal
+import threading
 from typing import TYPE_CHECKING
 
 from bot.delivery.briefing import BriefingCourier
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 _CLOSING_SECONDS = 3
+_EXIT_SECONDS = 4
 
 
 class Daemon:
@@ -46,8 +49,17 @@ class Daemon:
 
     async def run_until_signalled(self) -> None:
         stop = asyncio.Event()
+
+        def stopping() -> None:
+            stop.set()
+            # A thread that makes a key or resolves a name cannot be cancelled. Leaving it is safe,
+            # since every change is one transaction.
+            deadline = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+            deadline.daemon = True
+            deadline.start()
+
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            asyncio.get_running_loop().add_signal_handler(number, stopping)
         await self.run(stop)
 
 

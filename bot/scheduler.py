@@ -1,5 +1,6 @@
 """Waking up: for the daily scan, for deadlines, and for what another process has written."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from datetime import date, datetime, timedelta
 
@@ -9,10 +10,12 @@ from bot.agents.perform import keep_appointments, perform
 from bot.rotation.actions import Scan
 from bot.rotation.effects import Report
 from bot.rotation.people import DAEMON, Role
+from bot.rotation.steps import next_step
 from bot.store import journal, marks, outbox, rotations
 from bot.store.database import Store
 from bot.store.work import Work
 
+log = logging.getLogger(__name__)
 TICK = 1.0  # So that an action typed at the terminal is picked up within 2 s.
 _LAST_SCAN = "last_scan"
 Refresh = Callable[[], Awaitable[None]]
@@ -50,8 +53,13 @@ def _news(work: Work) -> tuple[int, list[str]]:
 
 def meet_deadlines(work: Work) -> None:
     keep_appointments(work)
-    for connection in rotations.awaiting_the_clock(work.tx):
-        advance(work, connection)
+    for case in work.cases(rotations.awaiting_the_clock(work.tx)):
+        try:
+            if next_step(case, work.policy, work.now):
+                with work.tx.begin_nested():
+                    advance(work, case.connection.id)
+        except Exception:  # The scan meets the same step, and its briefing reports the failure.
+            log.exception("step failed", extra={"connection": case.connection.id})
 
 
 def scan_owed(work: Work) -> date | None:

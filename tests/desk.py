@@ -9,6 +9,8 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from bot.agents import replies
 from bot.agents.perform import perform
 from bot.config import Settings
@@ -18,11 +20,12 @@ from bot.delivery.lane import Lane
 from bot.delivery.logins import LoginCourier
 from bot.delivery.mail import MailCourier
 from bot.delivery.targets import TargetCourier
+from bot.faults import Refusal
 from bot.keys.private import generate
 from bot.rotation import actions as do
 from bot.rotation.logins import Attempt, Login
 from bot.rotation.model import Algorithm
-from bot.rotation.people import Channel
+from bot.rotation.people import Channel, Role
 from bot.rotation.replies import Reply
 from bot.scheduler import Scheduler
 from bot.store import journal, outbox, proposals
@@ -32,6 +35,7 @@ from bot.views.notices import render
 
 MONDAY = datetime(2027, 1, 4, 9, tzinfo=ZoneInfo("Europe/Paris"))
 OPERATOR, APPROVER, SECURITY = "Operator", "Approver", "Security officer"
+REHEARSAL = {"test": True, "target": "simulated"}
 PEOPLE = [
     {"name": OPERATOR, "email": "operator@team.example", "telegram_id": 1, "roles": ["operator"]},
     {"name": APPROVER, "email": "approver@team.example", "telegram_id": 2, "roles": ["approver"]},
@@ -161,7 +165,8 @@ class Desk:
             "contacts": [f"sftp@{domain}.example"],
             "algorithm": "ed25519",
         }
-        return self.act(do.Add(defaults | fields))[0].connection_id
+        operator = self.settings.holding(Role.OPERATOR)[0].name
+        return self.act(do.Add(defaults | fields), operator)[0].connection_id
 
     async def emailed(self, partner="Acme", **fields):
         number = self.add(partner, **fields)
@@ -210,6 +215,10 @@ class Desk:
 
     def told(self, name):
         return [message.text for person, message in self.messages if person == name]
+
+
+def refused(name):
+    return pytest.raises(Refusal, match=rf"^refusal\.{name}$")
 
 
 def body(mail):

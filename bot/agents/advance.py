@@ -66,6 +66,9 @@ def _move_rotation(work: Work, case: Case, action: Due | Remind) -> None:
         case Due(kind="activate"):
             activation.begin(work, case, rotation, Operation.INSTALL)
         case Due(kind="ask_release"):
-            communication.send(work, rotation, "release")
+            if rotation.compromised or not proof.order(
+                work, case, rotation, Cause.REMINDER, stage=0
+            ):
+                communication.remind(work, rotation, 0)
         case Due(kind="retire_old_key"):
             activation.begin(work, case, rotation, Operation.RETIRE)

@@ -49,7 +49,11 @@ def chaseable(case: Case) -> Rotation:
 
 
 def remind(work: Work, rotation: Rotation, stage: int | None) -> None:
-    send(work, rotation, "release_reminder" if rotation.activation else "reminder", stage=stage)
+    """Stage 0 is the request that opens the chase for the old key."""
+    if stage == 0:
+        send(work, rotation, "release")
+    else:
+        send(work, rotation, "release_reminder" if rotation.activation else "reminder", stage=stage)
 
 
 def write(work: Work, case: Case, action: do.Write) -> None:

@@ -12,8 +12,9 @@ from bot.faults import Refusal
 from bot.rotation import actions as do
 from bot.rotation import rights
 from bot.rotation.effects import News
+from bot.rotation.logins import Cause
 from bot.rotation.model import Case, Protocol
-from bot.rotation.people import UNIDENTIFIED, Actor, Role
+from bot.rotation.people import DAEMON, UNIDENTIFIED, Actor, Role
 from bot.rotation.steps import due_steps
 from bot.store import appointments, connections, journal, marks, proposals
 from bot.store.journal import Entry
@@ -119,6 +120,8 @@ def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:
                 lifecycle.hold(work, case)
         case do.Resume():
             lifecycle.resume(work, case)
+            if case.open and case.open.emailed_at and not case.open.confirmation:
+                proof.order(work.by(DAEMON), case, case.open, Cause.CHECK)  # It may work by now.
         case do.Cancel():
             lifecycle.cancel(work, case, action.next_attempt_on)
         case do.Note():

@@ -84,7 +84,7 @@ def edit(work: Work, case: Case, fields: Mapping[str, Any]) -> None:
     if "expires_on" in changes:
         follows["expiry_alerted_on"] = None
     if _SERVER & changes.keys():
-        follows["host_key"] = None
+        follows |= {"host_key": None, "trouble": None, "trouble_since": None}
     connections.change(work.tx, before, **changes, **follows)
     shown = {field: value for field, value in changes.items() if field != "notes"}
     if shown or revived:
@@ -113,11 +113,10 @@ def _check(work: Work, case: Case, after: Connection, changes: Mapping[str, Any]
 
 def _forget_logins(work: Work, case: Case) -> None:
     """What was proven on one server and account says nothing of another."""
-    rotation = case.open
-    if rotation is None or rotation.activation:
+    if (rotation := case.latest) is None:
         return
     rotations.change(work.tx, rotation, last_login=None, host_key=None)
-    if rotation.confirmation is Basis.PROVEN:
+    if case.open and not rotation.activation and rotation.confirmation is Basis.PROVEN:
         lifecycle.void_request(work, rotation)
         undone = {**lifecycle.NO_CONFIRMATION, **lifecycle.NO_OPERATION}
         rotations.change(work.tx, rotation, stage=0, chased_from=work.today, **undone)

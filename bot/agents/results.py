@@ -48,7 +48,7 @@ def _follow_up(
         return
     if effect.reply:
         replies.conclude(work, case, case.open, effect.reply, login)
-    elif effect.stage:  # Dropped when its turn comes, if the proof made it moot.
+    elif effect.stage is not None:  # Dropped when its turn comes, if the proof made it moot.
         communication.remind(work, case.open, effect.stage)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.rotation.actions import Due, Remind
 from bot.rotation.logins import Login
-from bot.rotation.model import Approval, Case, Connection, Protocol, Rotation
+from bot.rotation.model import Approval, Basis, Case, Connection, Protocol, Rotation
 from bot.rotation.policy import APPROVAL_PATIENCE, CHECK_EVERY, Policy, day_of
 
 EXPIRY_ALERT_DAYS = (30, 14, 7, 1, 0)
@@ -136,7 +136,9 @@ def _retirement(case: Case, rotation: Rotation, policy: Policy, now: datetime) -
         return None
     overlap_over = now.date() >= policy.overlap_ends(rotation, day_of(rotation.activated_at, now))
     if rotation.released_at:
-        return Step(Due(connection.id, "retire_old_key"), "old_key_released")
+        # One login with the new key does not show that all the partner's jobs have switched.
+        early = connection.inbound and rotation.release is Basis.PROVEN and not overlap_over
+        return None if early else Step(Due(connection.id, "retire_old_key"), "old_key_released")
     if not connection.recipients:
         return None
     if rotation.release_asked_at is None:

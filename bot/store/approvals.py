@@ -1,5 +1,6 @@
 """Approval requests, and each approver's token."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -10,7 +11,7 @@ from bot.keys import tokens as token_format
 from bot.keys.vault import Vault
 from bot.rotation.model import Approval, Request
 from bot.rotation.people import Actor
-from bot.store.rotations import NEWEST, rotations
+from bot.store.rotations import newest, rotations
 from bot.store.schema import Moment, Tx, choice, columns_of, insert, metadata
 
 requests = Table(
@@ -64,8 +65,8 @@ def live(tx: Tx, rotation: int) -> Request | None:
     return Request(**row) if row else None
 
 
-def live_of_latest(tx: Tx) -> dict[int, Request]:
-    rows = tx.execute(_LIVE.where(requests.c.rotation_id.in_(NEWEST))).mappings()
+def live_of_latest(tx: Tx, only: Collection[int] | None = None) -> dict[int, Request]:
+    rows = tx.execute(_LIVE.where(requests.c.rotation_id.in_(newest(only)))).mappings()
     return {row["rotation_id"]: Request(**row) for row in rows}
 
 

@@ -1,6 +1,6 @@
 """The rows of the team's table."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -75,8 +75,9 @@ def get(tx: Tx, number: int) -> Connection:
     return Connection(**row)
 
 
-def everyone(tx: Tx) -> list[Connection]:
-    rows = tx.execute(_ALL.order_by(connections.c.folded_name))
+def everyone(tx: Tx, only: Collection[int] | None = None) -> list[Connection]:
+    query = _ALL if only is None else _ALL.where(connections.c.id.in_(only))
+    rows = tx.execute(query.order_by(connections.c.folded_name))
     keys = list(rows.keys())
     return [Connection(**dict(zip(keys, row, strict=True))) for row in rows]
 

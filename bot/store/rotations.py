@@ -1,7 +1,7 @@
 """Rotations, one row each."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -72,7 +72,6 @@ rotations = Table(
 
 REFERENCE = r"RLV-[0-9A-Z]{4}-[0-9A-Z]{4}"
 _LETTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # None that can be misread over the phone.
-NEWEST = select(func.max(rotations.c.id)).group_by(rotations.c.connection_id).correlate(None)
 _UPDATE = rotations.update().where(rotations.c.id == bindparam("number"))
 _ONE = select(rotations).where(rotations.c.id == bindparam("number"))
 _OF_CONNECTION = select(rotations).where(rotations.c.connection_id == bindparam("number"))
@@ -117,8 +116,14 @@ def latest(tx: Tx, connection: int) -> Rotation | None:
     return next(iter(_read(tx, _LATEST, number=connection)), None)
 
 
-def latest_of_each(tx: Tx) -> dict[int, Rotation]:
-    found = _read(tx, select(rotations).where(rotations.c.id.in_(NEWEST)))
+def newest(only: Collection[int] | None) -> Select[int]:
+    """The id of each connection's latest rotation."""
+    query = select(func.max(rotations.c.id)).group_by(rotations.c.connection_id).correlate(None)
+    return query if only is None else query.where(rotations.c.connection_id.in_(only))
+
+
+def latest_of_each(tx: Tx, only: Collection[int] | None = None) -> dict[int, Rotation]:
+    found = _read(tx, select(rotations).where(rotations.c.id.in_(newest(only))))
     return {rotation.connection_id: rotation for rotation in found}
 
 
@@ -134,6 +139,7 @@ def awaiting_the_clock(tx: Tx) -> list[int]:
     query = select(c.connection_id).where(
         c.closed_at.is_(None),
         c.confirmation.is_not(None),
+        c.new_key.is_not(None),
         c.activation.is_(None),
         c.escalated_at.is_(None),
     )

@@ -1,6 +1,6 @@
 """One transaction, with what every decision inside it needs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
@@ -46,9 +46,9 @@ class Work:
         case = self.case(rotations.get(self.tx, rotation).connection_id)
         return case if case.open and case.open.id == rotation else None
 
-    def cases(self) -> list[Case]:
-        latest = rotations.latest_of_each(self.tx)
-        requests = approvals.live_of_latest(self.tx)
+    def cases(self, only: Collection[int] | None = None) -> list[Case]:
+        latest = rotations.latest_of_each(self.tx, only)
+        requests = approvals.live_of_latest(self.tx, only)
         questions = proposals.open_reasons(self.tx)
         return [
             Case(
@@ -58,7 +58,7 @@ class Work:
                 requests.get(rotation.id) if rotation else None,
                 questions.get(row.id, frozenset()),
             )
-            for row in connections.everyone(self.tx)
+            for row in connections.everyone(self.tx, only)
         ]
 
     def record(

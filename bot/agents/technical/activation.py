@@ -93,7 +93,10 @@ def _activated(work: Work, case: Case, rotation: Rotation, basis: Basis) -> None
     assert rotation.new_key
     expires_on = work.policy.new_expiry(rotation, work.today)
     chase = {"stage": 0, "chased_from": None, "promised_for": None}
-    rotations.change(work.tx, rotation, activated_at=work.now, activation=basis, **chase)
+    barred = tuple(sorted(case.barred))  # They still are, should it be rolled back.
+    rotations.change(
+        work.tx, rotation, activated_at=work.now, activation=basis, involved=barred, **chase
+    )
     connections.change(
         work.tx,
         case.connection,

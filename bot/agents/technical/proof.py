@@ -20,9 +20,9 @@ def allowed(work: Work, connection: Connection, cause: Cause) -> bool:
 
 
 def known_host_key(case: Case) -> str | None:
-    rotation = case.open
-    unpinned = rotation.host_key if rotation and not rotation.activation else None
-    return unpinned or case.connection.host_key
+    """The pinned one, unless the coming approval is to pin another; else the first one seen."""
+    pinned, seen = case.connection.host_key, case.latest.host_key if case.latest else None
+    return (seen or pinned) if case.open and not case.open.activation else (pinned or seen)
 
 
 def can_prove(work: Work, case: Case, rotation: Rotation) -> bool:
@@ -106,6 +106,7 @@ def record(work: Work, case: Case, fingerprint: str | None, attempt: Attempt) ->
 def new_key_tried(work: Work, case: Case, rotation: Rotation, attempt: Attempt) -> Login | None:
     """Returns what is now known of the new key."""
     record(work, case, rotation.new_key, attempt)
+    newly_refused = attempt.result is Login.REFUSED and rotation.last_login is not Login.REFUSED
     # An unreachable server takes nothing away from what an earlier login showed.
     if attempt.result is not Login.UNREACHABLE or rotation.last_login is None:
         rotation = rotations.change(work.tx, rotation, last_login=attempt.result)
@@ -119,7 +120,7 @@ def new_key_tried(work: Work, case: Case, rotation: Rotation, attempt: Attempt) 
         rotation = rotations.change(work.tx, rotation, host_key=attempt.host_key)
     if attempt.result is Login.WORKS and rotation.confirmation is not Basis.PROVEN:
         lifecycle.confirm(work, rotation, Basis.PROVEN)
-    elif attempt.result is Login.REFUSED and rotation.confirmation and not rotation.stopped:
+    elif newly_refused and rotation.confirmation and not rotation.stopped:
         lifecycle.escalate(work, rotation, "key_refused")  # Activating it would cut the flow.
     return rotation.last_login
 
@@ -138,6 +139,8 @@ def active_key_tried(work: Work, case: Case, attempt: Attempt) -> None:
     if attempt.result is Login.UNREACHABLE:  # Partners allow-list the platform, not the daemon.
         return
     works = attempt.result is Login.WORKS
+    if works and case.latest and not known_host_key(case):
+        rotations.change(work.tx, case.latest, host_key=attempt.host_key)
     trouble = "host_key_changed" if attempt.result is Login.HOST_KEY_CHANGED else "active_key_fails"
     report_trouble(work, case.connection, None if works else trouble)
     if attempt.result is Login.HOST_KEY_CHANGED:
