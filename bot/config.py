@@ -198,6 +198,15 @@ class Network(Section):
     proxy: SecretStr | None = None  # Its URL may hold a password.
     ca_file: Place | None = None
 
+    def proxy_for(self, url: str) -> str | None:
+        """`proxy`, else the usual variables. Loopback, and what NO_PROXY names, go direct."""
+        from urllib.request import getproxies, proxy_bypass  # Most commands never need it.
+
+        parts = urlsplit(url)
+        if is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc):
+            return None
+        return self.proxy.get_secret_value() if self.proxy else getproxies().get(parts.scheme)
+
     def tls(self) -> ssl.SSLContext:
         """The system's authorities, and the company's own."""
         context = ssl.create_default_context()

@@ -23,7 +23,7 @@ def audience(work: Work, *roles: Role) -> list[Person]:
 def tell(work: Work, people: Iterable[Person], topic: Topic, *, urgent: bool = False) -> None:
     """On Telegram, or by mail for those without it. What is urgent takes both."""
     for person in people:
-        if not message(work, person, topic) or urgent:
+        if not message(work, person, topic, mailed=urgent) or urgent:
             mail(work, person, topic)
 
 
@@ -31,9 +31,9 @@ def tell_operators(work: Work, topic: Topic, *, urgent: bool = False) -> None:
     tell(work, audience(work, Role.OPERATOR), topic, urgent=urgent)
 
 
-def message(work: Work, person: Person, topic: Topic) -> bool:
+def message(work: Work, person: Person, topic: Topic, *, mailed: bool = False) -> bool:
     reachable = bool(work.settings.telegram and person.telegram_id)
-    return reachable and work.queue(TeamMessage(person.name, topic), serial=person.name)
+    return reachable and work.queue(TeamMessage(person.name, topic, mailed), serial=person.name)
 
 
 def mail(work: Work, person: Person, topic: Topic) -> bool:

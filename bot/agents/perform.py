@@ -6,7 +6,7 @@ from typing import assert_never
 
 from bot.agents import approval, calendar, communication, lifecycle, notices, register, results
 from bot.agents.advance import advance, take
-from bot.agents.scan import TRUSTED, scan
+from bot.agents.scan import scan, trust
 from bot.agents.technical import activation, offers, proof
 from bot.faults import Refusal
 from bot.rotation import actions as do
@@ -16,7 +16,7 @@ from bot.rotation.logins import Cause
 from bot.rotation.model import Case, Protocol
 from bot.rotation.people import DAEMON, UNIDENTIFIED, Actor, Role
 from bot.rotation.steps import due_steps
-from bot.store import appointments, connections, journal, marks, proposals
+from bot.store import appointments, connections, journal, proposals
 from bot.store.journal import Entry
 from bot.store.proposals import Proposal
 from bot.store.work import Work
@@ -180,7 +180,7 @@ def _close(work: Work, number: int, outcome: str) -> Proposal:
 
 def _accept(work: Work, proposal: Proposal) -> None:
     if proposal.reason == "first_scan":
-        marks.put(work.tx, TRUSTED, True)
+        trust(work)
     # The right to click was checked; for this one proposal it makes an operator.
     clicker = replace(work.actor, roles=frozenset({Role.OPERATOR}), proposer=proposal.proposer)
     if len(proposal.actions) == 1 and not isinstance(proposal.actions[0], do.Due):

@@ -4,6 +4,7 @@ import logging
 
 from bot.agents import notices
 from bot.agents.advance import advance, take
+from bot.rotation.actions import Scan
 from bot.rotation.effects import Brief
 from bot.rotation.people import DAEMON
 from bot.rotation.plan import Planned, plan_for
@@ -22,9 +23,27 @@ def plan(work: Work) -> list[Planned]:
     return plan_for(work.cases(), busy, work.policy, work.now, trusted=trusted)
 
 
+def trust(work: Work) -> None:
+    """An operator has looked: a new or restored installation may now write to partners."""
+    marks.put(work.tx, TRUSTED, True)
+    marks.remove(work.tx, outbox.PAUSE)
+    _withdraw(work, outbox.PAUSE)
+
+
+def ask_to_unpause(work: Work) -> None:
+    notices.propose(work, "upkeep.paused", [Scan()], key=outbox.PAUSE)
+
+
+def _withdraw(work: Work, key: str) -> None:
+    if asked := proposals.open_with_key(work.tx, key):
+        proposals.close(work.tx, asked.id, "withdrawn", None, work.now)
+
+
 def scan(work: Work) -> None:
     if work.actor != DAEMON:
-        marks.put(work.tx, TRUSTED, True)
+        trust(work)
+    elif marks.get(work.tx, outbox.PAUSE):
+        ask_to_unpause(work)  # Again, if it was rejected: a pause must not last in silence.
     steps = plan(work)
     work.record("scanned", steps=len(steps))
     work = work.by(DAEMON)
@@ -34,8 +53,8 @@ def scan(work: Work) -> None:
     if held := [planned.step.action for planned in steps if planned.held]:
         reason = "bulk" if marks.get(work.tx, TRUSTED) else "first_scan"
         notices.propose(work, reason, held, key=_HELD)
-    elif earlier := proposals.open_with_key(work.tx, _HELD):
-        proposals.close(work.tx, earlier.id, "withdrawn", None, work.now)
+    else:
+        _withdraw(work, _HELD)
     work.queue(Brief(), key="brief")
 
 

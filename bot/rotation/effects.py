@@ -89,6 +89,7 @@ class TeamMail:
 class TeamMessage:
     person: str
     topic: Topic
+    mailed: bool = False  # It also goes by mail.
     kind: Literal["team_message"] = "team_message"
     lane: ClassVar[Lane] = "telegram"
 

@@ -40,3 +40,11 @@ def find(tx: Tx, token: str) -> Press | None:
     query = select(buttons.c.meaning, buttons.c.rotation_id).where(buttons.c.token == token)
     row = tx.execute(query).first()
     return Press(*row) if row else None
+
+
+def spend(tx: Tx, token: str) -> None:
+    tx.execute(buttons.delete().where(buttons.c.token == token))
+
+
+def purge(tx: Tx, before: datetime) -> None:
+    tx.execute(buttons.delete().where(buttons.c.made_at < before))

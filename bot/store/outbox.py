@@ -7,7 +7,10 @@ from datetime import datetime
 from sqlalchemy import Boolean, Column, Integer, Table, Text, bindparam, func, select
 
 from bot.rotation.effects import Effect, Lane
+from bot.store.marks import marks
 from bot.store.schema import Moment, Packed, Tx, metadata
+
+PAUSE = "paused"  # While this mark stands, nothing reaches a partner or a target.
 
 outbox = Table(
     "outbox",
@@ -50,7 +53,10 @@ class Backlog:
 
 
 _OWED = select(*(_c[name] for name in Owed.__dataclass_fields__))
-_IS_DUE = ~_c.claimed & (_c.not_before <= bindparam("now"))
+_PAUSED = select(marks.c.name).where(marks.c.name == PAUSE).exists()
+_IS_DUE = (
+    ~_c.claimed & (_c.not_before <= bindparam("now")) & (_c.connection_id.is_(None) | ~_PAUSED)
+)
 _BUSY = select(_c.lane + _c.serial).where(_c.claimed).correlate(None)
 _NEXT = (
     _OWED.where(_c.lane == bindparam("wanted"), _IS_DUE, (_c.lane + _c.serial).not_in(_BUSY))
