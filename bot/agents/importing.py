@@ -1,0 +1,66 @@
+"""Importing a file: all or nothing, and the same file again changes nothing."""
+
+from dataclasses import replace
+
+from bot.agents import adoption, register
+from bot.faults import Refusal
+from bot.rotation import details
+from bot.rotation.model import Connection
+from bot.rotation.progress import Progress
+from bot.rotation.rights import check_operator
+from bot.store import connections
+from bot.store.work import Work
+from bot.tables.files import Sheet
+from bot.tables.matching import match
+from bot.tables.rows import Fault, Row
+from bot.views.table import Imported
+
+
+def import_sheet(work: Work, sheet: Sheet, *, dry_run: bool = False) -> Imported:
+    check_operator(work.actor, None, work.policy, work.now)
+    with work.tx.begin_nested() as attempt:
+        imported = _import(work, sheet)
+        if dry_run:
+            attempt.rollback()
+    return imported
+
+
+def _import(work: Work, sheet: Sheet) -> Imported:
+    imported = Imported(ignored=sheet.ignored)
+    faults = [fault for row in sheet.rows for fault in row.faults_as_new()]
+    drafts: list[tuple[Connection, Progress]] = []
+    named = [row for row in sheet.rows if "partner" in row.values]
+    for found in match(named, connections.everyone(work.tx)):
+        row = found.row
+        if row.faults or "expires_on" not in row.values:
+            continue
+        try:
+            if found.fault:
+                faults.append(found.fault)
+            elif found.known:
+                _update(work, found.known, row, imported)
+            else:
+                draft = Connection(**row.fields | {"label": found.label})
+                register.check_target(work.settings, draft)
+                drafts.append((draft, row.progress))
+        except Refusal as refusal:
+            faults.append(Fault.of(refusal, row.place))
+    if faults:
+        raise Refusal("table.bad_rows", faults=sorted(faults, key=lambda f: int(f.row or 0)))
+    adoption.add_all(work, drafts)
+    imported.added += drafts
+    return imported
+
+
+def _update(work: Work, known: Connection, row: Row, imported: Imported) -> None:
+    """An empty cell erases nothing, and a row's status is read only when it is first loaded."""
+    spelt_here = {"partner": known.partner, "label": known.label}
+    changes = details.changes(known, replace(known, **row.fields | spelt_here))
+    if "expires_on" in changes and adoption.predates_activation(work, known, changes["expires_on"]):
+        del changes["expires_on"]
+        imported.outdated.append(known)
+    if changes:
+        register.edit(work, work.case(known.id), changes)
+        imported.changed.append((known, changes))
+    else:
+        imported.unchanged += 1

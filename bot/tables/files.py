@@ -1,0 +1,132 @@
+"""Reading CSV and xlsx files."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from bot.config import Settings
+from bot.faults import Refusal
+from bot.tables import cells, columns, rows
+from bot.tables.rows import Fault, Row
+
+MAX_BYTES = 10 * 2**20
+MAX_UNPACKED = 5 * MAX_BYTES
+MAX_ROWS = 20_000
+HEADER_WITHIN = 30
+# An apostrophe keeps a spreadsheet from reading a CSV cell as a formula.
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# The reader fills the whole rectangle up to the furthest value: one far cell takes gigabytes.
+_FAR_CELL = re.compile(
+    rb"""\sr\s*=\s*["'](?:(?:[A-Z]{3,}|[D-Z][A-Z])\d+|[A-Z]+(?:\d{6,}|[3-9]\d{4}))["'][^<>/]*>""",
+    re.IGNORECASE,
+)
+
+Grid = Iterable[Sequence[object]]
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    rows: list[Row]
+    ignored: list[str]  # The headings that mean nothing to us.
+
+
+def read(data: bytes, settings: Settings) -> Sheet:
+    """The first sheet that has a header. The content tells the format, whatever the name."""
+    if len(data) > MAX_BYTES:
+        raise Refusal("table.too_large", megabytes=MAX_BYTES >> 20)
+    if data.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
+        raise Refusal("table.other_format")
+    nearest: dict[str, int] = {}
+    for grid in _workbook(data) if data.startswith(b"PK\x03\x04") else _text(data):
+        lines = enumerate(grid, 1)
+        for _, line in islice(lines, HEADER_WITHIN):
+            headings = [str(cell).strip()[:200] for cell in line]
+            positions = columns.recognise(headings, settings.table.columns)
+            if all(name in positions for name in columns.REQUIRED):
+                return _sheet(headings, positions, lines, settings)
+            nearest = max(nearest, positions, key=len)
+    lacking = [name for name in columns.REQUIRED if name not in nearest]
+    named = [columns.heading(name, settings.language, settings.table.columns) for name in lacking]
+    raise Refusal("table.no_header", columns=named, within=HEADER_WITHIN)
+
+
+def _sheet(
+    headings: list[str],
+    positions: dict[str, int],
+    lines: Iterable[tuple[int, Sequence[object]]],
+    settings: Settings,
+) -> Sheet:
+    filled: list[tuple[int | str, dict[str, object]]] = []
+    overflowing: set[int | str] = set()
+    names = {name: headings[at] for name, at in positions.items()}
+    for number, line in lines:
+        if not any(line):
+            continue
+        found = {name: cells.tidy(line[at]) for name, at in positions.items() if at < len(line)}
+        # A long table repeats its header; a template's spare rows hold a count or a status.
+        if found != names and any(found[name] for name in found.keys() - {"status", "outlook"}):
+            filled.append((number, found))
+            if any(map(cells.tidy, line[len(headings) :])):
+                overflowing.add(number)
+        if len(filled) > MAX_ROWS:
+            raise Refusal("table.too_many_rows", limit=MAX_ROWS)
+    read = rows.read(filled, names, settings)
+    for row in read:
+        if row.place in overflowing:  # Its cells have shifted, so their own faults would mislead.
+            row.faults = {"": Fault("table.extra_cells", row=row.place)}
+    used = set(positions.values())
+    return Sheet(read, [name for at, name in enumerate(headings) if name and at not in used])
+
+
+def _text(data: bytes) -> Iterator[Grid]:
+    """The text under each separator that its first lines suggest, since a title misleads."""
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None:
+        raise Refusal("table.other_format")
+    text, tried = str(decoded), set()
+    for line in islice(io.StringIO(text, newline=""), HEADER_WITHIN):
+        try:
+            separator = csv.Sniffer().sniff(line[:2000], ",;\t|").delimiter
+        except csv.Error:
+            continue
+        if separator not in tried:
+            tried.add(separator)
+            yield _lines(text, separator)
+
+
+def _lines(text: str, separator: str) -> Grid:
+    lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    for line in lines:
+        yield [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in line]
+
+
+def _workbook(data: bytes) -> Iterator[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        _check_unpacked_size(zipfile.ZipFile(io.BytesIO(data)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for sheet in book.sheets_metadata:
+            if sheet.visible == SheetVisibleEnum.Visible:
+                yield book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
+        raise Refusal("table.damaged") from None
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
+    if "xl/workbook.xml" not in archive.namelist():
+        raise Refusal("table.other_format")
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+        raise Refusal("table.too_large_unpacked", megabytes=MAX_UNPACKED >> 20)
+    for member in archive.infolist():
+        with archive.open(member) as part:  # One that understates its size fails its checksum.
+            content = part.read(member.file_size + 1)
+        if b"sheetData" in content and _FAR_CELL.search(content):
+            raise Refusal("table.far_cell")
