@@ -46,6 +46,27 @@ PEOPLE = [
         "roles": ["approver", "security"],
     },
 ]
+SETTINGS_FILE = """\
+language = "en"
+[[people]]
+name = "Operator"
+email = "operator@team.example"
+roles = ["operator"]
+[[people]]
+name = "Approver"
+email = "approver@team.example"
+roles = ["approver"]
+[mail]
+address = "mft@team.example"
+[mail.imap]
+host = "127.0.0.1"
+port = 1
+security = "none"
+[mail.smtp]
+host = "127.0.0.1"
+port = 1
+security = "none"
+"""
 
 
 def make_settings(folder, **sections):

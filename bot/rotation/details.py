@@ -14,8 +14,9 @@ from bot.rotation.periods import parse_freezes, parse_windows
 MAX_NAME = 120
 MAX_CONTACTS = 20
 MAX_NOTES = 100_000
+_ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]{1,64}"
 ADDRESS = re.compile(
-    r"[a-z0-9!#$%&'*+/=?^_`{|}~.-]{1,64}@(?:[a-z0-9-]{1,63}\.){1,8}[a-z0-9-]{2,63}"
+    rf"{_ATOM}(?:\.{_ATOM}){{0,8}}@(?:[a-z0-9-]{{1,63}}\.){{1,8}}[a-z0-9-]{{2,63}}"
 )
 _HOST = re.compile(r"[A-Za-z0-9_][\w.-]{0,252}|[0-9A-Fa-f:]{2,45}", re.ASCII)
 # An account ends up in paths and URLs, so it may not climb out of a folder or pass for an option.

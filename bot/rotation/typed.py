@@ -55,7 +55,7 @@ def _value(field: str, text: str, today: date) -> Any:
         case "expires_on":
             return day(text, today).isoformat()
         case "contacts":
-            return re.findall(r"<([^<>]+)>", text) or re.findall(r"[^;,\s]+", text)
+            return re.findall(r"[^;,\s]+", re.sub(r"[^;,@<>]*<([^<>]+)>", r" \1 ", text))
         case "test":
             return _YES_NO.get(text.lower(), text)
         case "language" | "protocol" | "direction" | "algorithm":

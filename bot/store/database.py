@@ -30,7 +30,7 @@ class Store:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.engine = open_engine(settings)
         self._reader = self.engine.execution_options(readonly=True)
-        upgrade(self.engine)
+        upgrade(self.engine, copies=settings.data_dir)
         with self._reader.begin() as tx:
             vault = master_key.open_vault(tx, settings)
         if vault is None:
@@ -43,7 +43,12 @@ class Store:
 
     def write(self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs) -> T:
         """`run` without a loop, for the CLI."""
-        return self._transact(self.engine, lambda work: fn(work, *args, **kw))[0]
+
+        def checked(work: Work) -> T:
+            master_key.confirm(work.tx, self.vault)  # It may have been rotated since we opened it.
+            return fn(work, *args, **kw)
+
+        return self._transact(self.engine, checked)[0]
 
     def read(self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs) -> T:
         """A consistent snapshot that holds up no writer. Safe on any thread."""
