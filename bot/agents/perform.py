@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import assert_never
 
-from bot.agents import approval, calendar, communication, lifecycle, notices, register, results
+from bot.agents import (
+    adoption,
+    approval,
+    calendar,
+    communication,
+    lifecycle,
+    notices,
+    register,
+    results,
+)
 from bot.agents.advance import advance, take
 from bot.agents.scan import scan, trust
 from bot.agents.technical import activation, offers, proof
@@ -68,7 +77,8 @@ def _perform(work: Work, action: do.Action) -> None:
         return
     match action:
         case do.Add():
-            register.add(work, action.fields)
+            added = register.add(work, action.fields)
+            adoption.adopt(work, [(added, action.progress)] if action.progress else [])
         case do.RotateAll():
             _propose_rotating_all(work, action)
         case do.Scan():

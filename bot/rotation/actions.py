@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal
 
+from bot.rotation.progress import Progress
+
 
 @dataclass(frozen=True)
 class OnConnection:
@@ -22,6 +24,7 @@ class Add:
     """`fields` are among `details.EDITABLE`, with JSON values."""
 
     fields: dict[str, Any]
+    progress: Progress | None = None  # What its row in the table says was done before.
     kind: Literal["add"] = "add"
 
 
