@@ -35,7 +35,7 @@ def adopt(work: Work, rows: Iterable[tuple[Connection, Progress]]) -> None:
 
 def _rotation(work: Work, connection: Connection, progress: Progress) -> Rotation:
     def noon(day: date | None) -> datetime | None:
-        return day and datetime.combine(day, time(12), work.now.tzinfo)
+        return datetime.combine(day, time(12), work.now.tzinfo) if day else None
 
     status = progress.status
     activated, escalated = status is Status.ACTIVATED, status is Status.ESCALATED

@@ -40,7 +40,7 @@ def _import(work: Work, sheet: Sheet) -> Imported:
             elif found.known:
                 _update(work, found.known, row, imported)
             else:
-                draft = Connection(**row.fields | {"label": found.label})
+                draft = Connection(**dict(row.fields, label=found.label))
                 register.check_target(work.settings, draft)
                 drafts.append((draft, row.progress))
         except Refusal as refusal:
@@ -54,8 +54,8 @@ def _import(work: Work, sheet: Sheet) -> Imported:
 
 def _update(work: Work, known: Connection, row: Row, imported: Imported) -> None:
     """An empty cell erases nothing, and a row's status is read only when it is first loaded."""
-    spelt_here = {"partner": known.partner, "label": known.label}
-    changes = details.changes(known, replace(known, **row.fields | spelt_here))
+    fields = dict(row.fields, partner=known.partner, label=known.label)
+    changes = details.changes(known, replace(known, **fields))
     if "expires_on" in changes and adoption.predates_activation(work, known, changes["expires_on"]):
         del changes["expires_on"]
         imported.outdated.append(known)

@@ -124,4 +124,4 @@ def write(field: str, value: Any, language: Language) -> str | int | date | None
         return texts_in(language)("table.marked") if value else None
     if isinstance(value, tuple):
         return "; ".join(value) or None
-    return None if value == "" else value  # type: ignore[no-any-return]
+    return None if value == "" else value
