@@ -70,6 +70,11 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
+def _program_beside_the_file(command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    program, *arguments = command
+    return (str(_beside_the_file(Path(program), info)) if "/" in program else program, *arguments)
+
+
 Address = Annotated[str, AfterValidator(_address)]
 Url = Annotated[str, AfterValidator(_safe_url)]
 Place = Annotated[Path, AfterValidator(_beside_the_file)]
@@ -236,7 +241,9 @@ class SimulatedTarget(Section):
 
 class CommandTarget(Section):
     kind: Literal["command"]
-    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    command: Annotated[
+        tuple[str, ...], Field(min_length=1), AfterValidator(_program_beside_the_file)
+    ]
     timeout_seconds: PositiveFloat = 60
 
 

@@ -8,7 +8,7 @@ from bot.keys.public import PublicKey
 from bot.rotation.effects import CheckActiveKey, InspectTarget, News, TryLogin
 from bot.rotation.logins import Attempt, Login
 from bot.rotation.model import Basis, Case, Operation
-from bot.store import journal
+from bot.store import journal, keyring
 from bot.store.work import Work
 
 
@@ -77,7 +77,7 @@ def target_inspected(
         proof.report_trouble(work, connection, "target_unreadable", fault)
     elif found is not None and connection.active_key and not (rotation and rotation.operation):
         expected = {connection.active_key, *(rotation.former_keys if rotation else ())}
-        strangers = sorted(found - expected)
+        strangers = sorted(key for key in found - expected if not _a_siblings(work, case, key))
         if rotation and rotation.activation and rotation.old_key is None:
             strangers = strangers[1:] and strangers  # One of them is the old key that we never saw.
         missing = "active_key_missing" if connection.active_key not in found else None
@@ -87,6 +87,16 @@ def target_inspected(
         lifecycle.release(work, rotation, Basis.PROVEN)
     _follow_up(work, connection.id, effect, None)
     _answer(work, case, effect.asked_by, start)
+
+
+def _a_siblings(work: Work, case: Case, fingerprint: str) -> bool:
+    """Connections that share an account see each other's keys there."""
+    key = keyring.find(work.tx, fingerprint)
+    if key is None or key.connection_id is None:
+        return False
+    other = work.case(key.connection_id)
+    in_place = {other.connection.active_key, *(other.open.former_keys if other.open else ())}
+    return other.binding == case.binding and fingerprint in in_place
 
 
 def _answer(work: Work, case: Case, asked_by: str | None, start: int) -> None:
