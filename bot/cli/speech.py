@@ -1,5 +1,128 @@
-"""Voice notes."""
+"""`releve transcribe` and `releve speech`: voice notes at a terminal."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.cli import context
+from bot.cli.context import Json
+from bot.faults import Refusal
+
+if TYPE_CHECKING:
+    from bot.speech.models import Model
+    from bot.speech.note import Transcript
+
 app = typer.Typer()
+speech = typer.Typer(help="The model that transcribes voice notes.", no_args_is_help=True)
+app.add_typer(speech, name="speech")
+
+ModelName = Annotated[
+    str | None,
+    typer.Option(metavar="M", help="A hub name or a folder. By default, the configured one."),
+]
+
+
+@app.command()
+def transcribe(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    model: ModelName = None,
+    names: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Partners' names, one a line.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Show what the daemon would hear in voice notes."""
+    import asyncio
+
+    partners = _partners(names) if names else []
+    if not asyncio.run(_transcribe_all(_installed(model), files, partners, json)):
+        raise typer.Exit(1)
+
+
+@speech.command()
+def install(
+    model: ModelName = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="To carry to a server that has no internet."),
+    ] = None,
+) -> None:
+    """Fetch the speech model."""
+    folder = _installed(model, output).folder
+    print(context.current.texts("voice.installed", folder=folder))
+
+
+def _installed(name: str | None, output: Path | None = None) -> Model:
+    from dataclasses import replace
+
+    from bot.config import Network, Speech
+    from bot.speech.models import Model
+
+    here = context.current
+    settings = here.settings if here.config.exists() else None
+    if name and Path(name).is_dir():
+        name = str(Path(name).absolute())
+    name = name or (settings.speech if settings else Speech()).model
+    model = Model.named(name, settings.data_dir if settings else None)
+    if output and model.repository:
+        model = replace(model, folder=output.absolute())
+    model.install(settings.network if settings else Network())
+    return model
+
+
+def _partners(path: Path) -> list[str]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise Refusal("voice.bad_names", path=str(path)) from None
+    return list(filter(None, map(str.strip, lines)))
+
+
+async def _transcribe_all(model: Model, files: list[Path], partners: list[str], json: bool) -> bool:
+    """A bad file is reported, and the others are still read."""
+    from functools import partial
+
+    from bot.speech.transcriber import Transcriber
+
+    transcriber = Transcriber(model)
+    all_read = True
+    try:
+        for file in files:
+            try:
+                _show(file, await transcriber.transcribe(partial(_read, file), partners), json)
+            except Refusal as refusal:
+                print(f"{file}: {context.current.texts.refusal(refusal)}", file=sys.stderr)
+                all_read = False
+    finally:
+        await transcriber.close()
+    return all_read
+
+
+async def _read(file: Path) -> bytes:
+    from bot.speech.note import MAX_BYTES
+
+    try:
+        with file.open("rb") as opened:
+            return opened.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Refusal("voice.unreadable", cause=error.strerror) from None
+
+
+def _show(file: Path, heard: Transcript, json: bool) -> None:
+    if json:
+        record = {
+            "file": str(file),
+            "language": heard.language,
+            "text": heard.text,
+            "partners": heard.partners,
+            "unsure": [{"heard": p.words, "partners": p.partners} for p in heard.unsure],
+            "doubtful": heard.doubtful,
+        }
+        context.print_json([record])
+    else:
+        print(context.printable(context.current.texts("voice.report", file=file, heard=heard)))
+    sys.stdout.flush()
