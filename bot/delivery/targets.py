@@ -14,7 +14,7 @@ from bot.rotation.effects import InspectTarget, RunTarget
 from bot.rotation.model import Case, Destination, Operation, Rotation
 from bot.store import keyring
 from bot.store.work import Work
-from bot.targets.contract import FAILURES, Change, NeedsPerson, OutcomeUnknown, Target
+from bot.targets.contract import FAILURES, Change, NeedsPerson, OutcomeUnknown, SideEffect, Target
 from bot.targets.opening import explain, open_target
 
 _PATIENCE = timedelta(minutes=15)  # For a platform that is out of reach; then a person is told.
@@ -63,6 +63,8 @@ class TargetCourier:
             except OutcomeUnknown as error:
                 if not await _check(target, operation, change):  # It may yet land.
                     return _unknown(explain(job.store.settings, error))
+        except SideEffect as error:
+            return _unknown(explain(job.store.settings, error))
         except NeedsPerson:
             return lambda work, _, rotation: activation.hand_over(work, rotation, operation)
         except (Refusal, Rejected, Unavailable) as error:

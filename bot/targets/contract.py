@@ -4,6 +4,7 @@ An operation returns once the change is in effect. Otherwise it raises:
 - `Refusal` (in our words) or `Rejected` (in the platform's): it failed, and nothing changed;
 - `Unavailable`: the platform could not be reached, and nothing changed;
 - `OutcomeUnknown`: it may have had its effect;
+- `SideEffect`: the platform did something else than was asked, so a person must look;
 - `NeedsPerson`: this platform cannot do it, so a person gets the checklist.
 """
 
@@ -17,6 +18,10 @@ from bot.rotation.model import Connection, Operation
 
 
 class OutcomeUnknown(Exception):
+    pass
+
+
+class SideEffect(Refusal):
     pass
 
 

@@ -41,8 +41,25 @@ def _grants(lines: Iterable[str]) -> list[_Grant]:
     return [*filter(None, map(_grant, lines))]
 
 
+def keys_in(lines: Iterable[str]) -> list[PublicKey]:
+    return [*dict.fromkeys(grant.key for grant in _grants(lines))]
+
+
 def _keys(lines: Iterable[str]) -> set[PublicKey]:
-    return {grant.key for grant in _grants(lines)}
+    return set(keys_in(lines))
+
+
+def shows(keys: set[PublicKey], operation: Operation, change: Change) -> bool:
+    """Are these the keys of an account on which that operation is over?"""
+    match operation:
+        case Operation.INSTALL:
+            return change.new in keys
+        case Operation.ROLLBACK:
+            return change.new not in keys and (change.old in keys if change.old else bool(keys))
+        case Operation.RETIRE if change.old is None:
+            return keys == {change.new}
+        case Operation.RETIRE:
+            return change.new in keys and keys.isdisjoint(change.former)
 
 
 def _without(lines: list[str], *keys: PublicKey) -> list[str]:
@@ -76,12 +93,12 @@ class KeyList(ABC):
     async def rollback(self, change: Change) -> None:
         def undo(lines: list[str]) -> list[str]:
             kept = _without(lines, change.new)
-            if kept == lines:
-                return lines
+            limits = [grant.options for grant in _grants(lines) if grant.key == change.new]
             if change.old and change.old not in _keys(kept):
-                limits = [grant.options for grant in _grants(lines) if grant.key == change.new]
+                if not limits:  # Neither key is there: someone else has been at work.
+                    raise NeedsPerson
                 return kept + self._lines(change.old, change, limits)
-            if not _keys(kept):  # The partner would be locked out.
+            if limits and not _keys(kept):  # The partner would be locked out.
                 raise NeedsPerson
             return kept
 
@@ -99,19 +116,10 @@ class KeyList(ABC):
         await self.edit(change.connection, remove)
 
     async def in_effect(self, operation: Operation, change: Change) -> bool | None:
-        keys = _keys(await self.read(change.connection))
-        match operation:
-            case Operation.INSTALL:
-                return change.new in keys
-            case Operation.ROLLBACK:
-                return change.new not in keys
-            case Operation.RETIRE if change.old is None:
-                return keys == {change.new}
-            case Operation.RETIRE:
-                return change.new in keys and keys.isdisjoint(change.former)
+        return shows(_keys(await self.read(change.connection)), operation, change)
 
     async def installed(self, connection: Connection) -> list[PublicKey] | None:
-        return [*dict.fromkeys(grant.key for grant in _grants(await self.read(connection)))]
+        return keys_in(await self.read(connection))
 
     def _lines(self, key: PublicKey, change: Change, limits: list[tuple[str, ...]]) -> list[str]:
         lines = []

@@ -7,8 +7,10 @@ from bot.keys.redact import redact
 from bot.locales.texts import texts_in
 from bot.rotation.model import Connection, Destination
 from bot.targets.authorized_keys import AuthorizedKeys
+from bot.targets.command import Command
 from bot.targets.contract import FAILURES, NeedsPerson, Target
 from bot.targets.key_file import KeyFile
+from bot.targets.sftpgo import Sftpgo
 from bot.targets.simulated import Simulated
 
 
@@ -20,6 +22,10 @@ def open_target(settings: Settings, destination: Destination) -> Target:
             return KeyFile(target)
         case config.AuthorizedKeysTarget():
             return AuthorizedKeys(target)
+        case config.CommandTarget():
+            return Command(target)
+        case config.SftpgoTarget():
+            return Sftpgo(target, settings.network)
     raise NeedsPerson
 
 
