@@ -148,6 +148,27 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_runs_at"), "runs", ["at"], unique=False)
     op.create_table(
+        "telegram_cards",
+        sa.Column("chat", sa.BigInteger(), nullable=False),
+        sa.Column("message", sa.BigInteger(), nullable=False),
+        sa.Column("request", sa.Integer(), nullable=False),
+        sa.Column("language", sa.String(32), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("chat", "message", name=op.f("pk_telegram_cards")),
+    )
+    op.create_table(
+        "telegram_updates",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("update_id", sa.BigInteger(), nullable=False),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=True),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.Column("restarts", sa.Integer(), nullable=False),
+        sa.Column("over", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_telegram_updates")),
+        sa.UniqueConstraint("update_id", name=op.f("uq_telegram_updates_update_id")),
+    )
+    op.create_table(
         "invitations",
         sa.Column("uid", sa.Text(), nullable=False),
         sa.Column("connection_id", sa.Integer(), nullable=False),

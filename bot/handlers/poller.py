@@ -1,0 +1,112 @@
+"""Fetching updates. Each is stored before the next request lets Telegram forget it."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Coroutine
+from datetime import date, timedelta
+
+from bot.faults import Deferred, Rejected, Unavailable
+from bot.handlers import screens
+from bot.handlers.chats import Chats
+from bot.handlers.team import Team
+from bot.keys.redact import redact
+from bot.store import buttons, updates
+from bot.store.database import Store
+from bot.store.work import Work
+from bot.telegram.api import Api
+from bot.telegram.incoming import Incoming, Update, group_upgrade, read
+from bot.views.message import texts_for
+
+log = logging.getLogger(__name__)
+_LONG_POLL = 25
+_UPDATES_KEPT = timedelta(days=7)  # Telegram itself offers an update for one day.
+_BUTTONS_KEPT = timedelta(days=90)
+_STRANGERS_A_MINUTE = 20
+
+
+class Poller:
+    def __init__(self, store: Store, api: Api, team: Team, chats: Chats) -> None:
+        self._store = store
+        self._api = api
+        self._team = team
+        self._chats = chats
+        self._name: str | None = None
+        self._offset: int | None = None
+        self._wait = 0  # The first request tells at once whether Telegram answers.
+        self._purged: date | None = None
+        self._minute = store.now()
+        self._strangers: set[int] = set()
+        self._errands: set[asyncio.Task[None]] = set()
+
+    async def turn(self) -> None:
+        try:
+            if self._name is None:
+                self._name = (await self._api.me()).username or ""
+                self._in_passing(self._set_menus(*self._team.people, self._team.group))
+            batch = await self._api.updates(self._offset, self._wait)
+        except Deferred as deferred:
+            await asyncio.sleep(min(deferred.retry_after or 1, _LONG_POLL))
+            return
+        except Rejected as refusal:
+            raise Unavailable(str(refusal)) from None
+        self._api.upgraded.update(filter(None, map(group_upgrade, batch)))
+        await self._team.record_upgrade()
+        if admitted := [one for update in batch if (one := self._admit(update, self._name))]:
+            await self._take(admitted)
+        # Never kept longer than needed: after a quiet week the ids start again at random.
+        self._offset = batch[-1]["update_id"] + 1 if batch else None
+        self._wait = _LONG_POLL
+        if self._purged != (today := self._store.now().date()):
+            await self._store.run(_purge)
+            self._purged = today
+
+    def _admit(self, update: Update, name: str) -> Incoming | None:
+        try:
+            incoming = read(update, name, self._clean)
+        except Exception:  # It would come back with every request, and block all the others.
+            log.exception("update unreadable", extra={"update": update["update_id"]})
+            return None
+        if incoming is None or self._team.member(incoming.user):
+            return incoming
+        # Anyone can write to a bot. Their words are not kept, and they cannot flood it.
+        if (now := self._store.now()) - self._minute > timedelta(minutes=1):
+            self._minute, self._strangers = now, set()
+        if incoming.user in self._strangers or len(self._strangers) >= _STRANGERS_A_MINUTE:
+            return None
+        self._strangers.add(incoming.user)
+        return incoming.model_copy(update={"kind": "other", "text": "", "file": None})
+
+    def _clean(self, text: str) -> str:
+        return self._store.settings.without_secrets(redact(text))
+
+    async def _take(self, admitted: list[Incoming]) -> None:
+        contents = {one.update: one.model_dump_json() for one in admitted}
+        new = await self._store.run(lambda work: updates.add_new(work.tx, contents, work.now))
+        for incoming in (one for one in admitted if one.update in new):
+            self._chats.receive(incoming)
+            if incoming.press:  # Now, since its chat may be busy for longer than Telegram waits.
+                self._in_passing(self._api.stop_spinner(incoming.press.id))
+            elif incoming.text.startswith(("/start", "/help")) and incoming.chat > 0:
+                self._in_passing(self._set_menus(incoming.chat))
+
+    async def _set_menus(self, *chats: int | None) -> None:
+        """Chat by chat, so that each is in its reader's language and a stranger sees none."""
+        for chat in filter(None, chats):
+            t = texts_for(self._store.settings, self._team.member(chat))
+            with contextlib.suppress(Unavailable, Deferred, Rejected):  # /start sets it again.
+                await self._api.set_menu(chat, screens.menu(t))
+
+    def _in_passing(self, errand: Coroutine[None, None, None]) -> None:
+        self._errands.add(task := asyncio.create_task(errand))
+        task.add_done_callback(self._errands.discard)
+
+    async def close(self) -> None:
+        for errand in self._errands:
+            errand.cancel()
+        await asyncio.gather(*self._errands, return_exceptions=True)
+
+
+def _purge(work: Work) -> None:
+    updates.purge(work.tx, work.now - _UPDATES_KEPT)
+    buttons.purge(work.tx, work.now - _BUTTONS_KEPT)
