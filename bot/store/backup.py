@@ -15,7 +15,7 @@ from bot.config import Settings
 from bot.faults import Refusal
 from bot.keys.vault import Vault
 from bot.store import journal, master_key
-from bot.store.engine import database_file, open_engine
+from bot.store.engine import database_file, open_engine, place_of
 from bot.store.master_key import put_in_place
 from bot.store.schema import Tx
 from bot.store.upgrade import draft_beside, load, opened, revision_of, snapshot, upgrade
@@ -34,8 +34,8 @@ def write(engine: Engine, vault: Vault, path: Path) -> None:
     with draft_beside(path) as draft:
         snapshot(engine, draft)
         with opened(draft) as copy, copy.begin() as tx:
-            _check_file(tx, path)
-            _check_sealed(tx, vault, path)
+            _check_file(tx, place_of(engine))
+            _check_sealed(tx, vault, place_of(engine))
         put_in_place(draft, path)
 
 
@@ -54,7 +54,7 @@ def restoring(settings: Settings, path: Path, key: str | None, aside: Path) -> I
     with draft_beside(database_file(settings)) as draft:
         shutil.copyfile(path, draft)
         with opened(draft) as copy:
-            _check_backup(copy, key, path)
+            _check_backup(copy, key, str(path))
             with copy.begin() as tx:
                 if not master_key.is_configured(settings):
                     master_key.write_key(master_key.key_file(settings), key)
@@ -66,33 +66,33 @@ def restoring(settings: Settings, path: Path, key: str | None, aside: Path) -> I
         _replace_sqlite(database_file(settings), draft, aside)
 
 
-def _check_backup(copy: Engine, key: str, path: Path) -> None:
+def _check_backup(copy: Engine, key: str, path: str) -> None:
     try:
         if revision_of(copy) is None:
-            raise Refusal("upkeep.not_a_backup", path=str(path))
+            raise Refusal("upkeep.not_a_backup", path=path)
         upgrade(copy)
         with copy.begin() as tx:
             _check_file(tx, path)
             if not master_key.opens(tx, key):
-                raise Refusal("upkeep.other_master_key", path=str(path))
+                raise Refusal("upkeep.other_master_key", path=path)
             _check_sealed(tx, Vault(key), path)
     except DatabaseError as error:
-        raise Refusal("upkeep.damaged", path=str(path), cause=str(error.orig)) from None
+        raise Refusal("upkeep.damaged", path=path, cause=str(error.orig)) from None
 
 
-def _check_file(tx: Tx, path: Path) -> None:
+def _check_file(tx: Tx, path: str) -> None:
     if (cause := tx.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()) != "ok":
-        raise Refusal("upkeep.damaged", path=str(path), cause=cause.splitlines()[-1])
+        raise Refusal("upkeep.damaged", path=path, cause=cause.splitlines()[-1])
     if entry := journal.first_break(journal.after(tx)):
-        raise Refusal("upkeep.broken_journal", path=str(path), entry=entry)
+        raise Refusal("upkeep.broken_journal", path=path, entry=entry)
 
 
-def _check_sealed(tx: Tx, vault: Vault, path: Path) -> None:
+def _check_sealed(tx: Tx, vault: Vault, path: str) -> None:
     try:
         for _ in master_key.sealed_values(tx, vault):
             pass
     except Refusal:
-        raise Refusal("upkeep.damaged_secret", path=str(path)) from None
+        raise Refusal("upkeep.damaged_secret", path=path) from None
 
 
 def _replace_sqlite(live: Path, draft: Path, aside: Path) -> None:

@@ -24,7 +24,7 @@ class Heartbeat:
     loops: Sequence[Loop]
 
     async def turn(self) -> None:
-        """Silent during any outage: the channel that would report it may be the one that is down."""
+        """Silent during any outage, which may be of the channel that would report it."""
         await asyncio.sleep(SECONDS)  # First, or a daemon that crashes at each start would beat.
         if all(map(is_well, self.loops)):
             try:
