@@ -12,6 +12,7 @@ from bot.agents import (
     lifecycle,
     notices,
     register,
+    replies,
     results,
 )
 from bot.agents.advance import advance, take
@@ -142,6 +143,9 @@ def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:
             calendar.schedule(work, case, action.at)
         case do.Write():
             communication.write(work, case, action)
+        case do.Tie():
+            # By the daemon: saying what a mail is about is not vouching for it.
+            replies.receive(work.by(DAEMON), action.connection, action.reply)
         case do.Done():
             activation.done(work, case, action.operation)
             results.tell_partner_of_switch(work, case)

@@ -9,6 +9,7 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 from bot.rotation.progress import Progress
+from bot.rotation.replies import Reply
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,14 @@ class Write(OnConnection):
 
 
 @dataclass(frozen=True)
+class Tie(OnConnection):
+    """An operator's word that a mail which names no rotation is about this one."""
+
+    reply: Reply
+    kind: Literal["tie"] = "tie"
+
+
+@dataclass(frozen=True)
 class RotateAll:
     """Always a proposal, however few the partners."""
 
@@ -221,6 +230,7 @@ ConnectionAction = (
     | Restart
     | TrustHostKey
     | Write
+    | Tie
     | Due
 )
 Action = ConnectionAction | Add | RotateAll | Scan | Later | Unschedule | Accept | Reject | Decide

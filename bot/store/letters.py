@@ -36,6 +36,16 @@ def add(tx: Tx, letter: Letter) -> None:
     tx.execute(letters.insert(), columns_of(letter))
 
 
+def find(tx: Tx, message_id: str) -> Letter | None:
+    row = tx.execute(select(letters).where(letters.c.message_id == message_id)).first()
+    return Letter(*row) if row else None
+
+
+def set_recipients(tx: Tx, message_id: str, recipients: tuple[str, ...]) -> None:
+    theirs = letters.c.message_id == message_id
+    tx.execute(letters.update().where(theirs).values(recipients=recipients))
+
+
 def thread(tx: Tx, rotation: int) -> list[Letter]:
     query = select(letters).where(letters.c.rotation_id == rotation).order_by(letters.c.sent_at)
     return [Letter(*row) for row in tx.execute(query)]
