@@ -75,6 +75,11 @@ def _program_beside_the_file(command: tuple[str, ...], info: ValidationInfo) -> 
     return (str(_beside_the_file(Path(program), info)) if "/" in program else program, *arguments)
 
 
+def _hub_name_or_folder(name: str, info: ValidationInfo) -> str:
+    folder = _beside_the_file(Path(name), info)
+    return str(folder) if name.startswith((".", "~")) or folder.is_dir() else name
+
+
 Address = Annotated[str, AfterValidator(_address)]
 Url = Annotated[str, AfterValidator(_safe_url)]
 Place = Annotated[Path, AfterValidator(_beside_the_file)]
@@ -189,7 +194,7 @@ class Table(Section):
 
 
 class Speech(Section):
-    model: str = "small"
+    model: Annotated[str, Field(min_length=1), AfterValidator(_hub_name_or_folder)] = "small"
     idle_minutes: PositiveFloat = 10
 
 

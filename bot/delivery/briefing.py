@@ -23,22 +23,25 @@ class BriefingCourier:
     remark: Callable[[int], Awaitable[str]] | None = None
 
     async def __call__(self, job: Job) -> None:
-        since, busy = await job.store.look(_progress)
+        since = await job.store.look(_due_since)
+        if since is None:
+            return
+        busy = await job.store.look(lambda work: outbox.busy_connections(work.tx))
         if busy and job.store.now() - job.owed.queued_at < _PATIENCE:
             raise Deferred("the scan's mails are still leaving", retry_after=1)
         remark = await self.remark(since) if self.remark else ""
         await job.finish(lambda work: _send(work, Briefing(since, remark)))
 
 
-def _progress(work: Work) -> tuple[int, bool]:
-    return marks.get(work.tx, _BRIEFED) or 0, bool(outbox.busy_connections(work.tx))
+def _due_since(work: Work) -> int | None:
+    """Where the last briefing stopped; None on a day off with nothing alarming."""
+    since: int = marks.get(work.tx, _BRIEFED) or 0
+    due = work.policy.is_working_day(work.today) or briefing.alarms(journal.after(work.tx, since))
+    return since if due else None
 
 
 def _send(work: Work, topic: Briefing) -> None:
-    entries = list(journal.after(work.tx, topic.since))
-    alarms = briefing.alarms(entries)
-    if not (work.policy.is_working_day(work.today) or alarms):
-        return
+    alarms = briefing.alarms(journal.after(work.tx, topic.since))
     marks.put(work.tx, _BRIEFED, journal.head(work.tx).seq)
     today = briefing.agenda(work)
     expired = any(entry.facts.get("expired") for entry in alarms)

@@ -1,6 +1,6 @@
 """What needs someone today, and the briefing that follows each scan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -57,11 +57,11 @@ def agenda(work: Work) -> Agenda:
     )
 
 
-def alarms(entries: Sequence[Entry]) -> list[Entry]:
+def alarms(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.event in _ALARMS]
 
 
-def noteworthy(entries: Sequence[Entry]) -> list[Entry]:
+def noteworthy(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.event in _NOTEWORTHY]
 
 
