@@ -78,7 +78,7 @@ async def test_an_unseen_inbound_key_is_left_to_a_person(make_desk, sshd):
     desk = make_desk(targets=gateway(sshd))
     acme = await inbound_approved(desk, sshd.account, old=None)
     await partner_logs_in(sshd, NEW)
-    await desk.do(do.Probe(acme))
+    await desk.wait(days=8)
     rotation = desk.case(acme).open
     assert (rotation.operation, rotation.operation_by_hand) == (Operation.RETIRE, True)
     assert await partner_logs_in(sshd, OLD) is Login.WORKS
@@ -165,7 +165,9 @@ async def test_an_unknown_outcome_is_checked_and_never_assumed(
     assert desk.case(acme).latest.escalation in (None, "outcome_unknown")
 
 
-@pytest.mark.parametrize(("first", "runs"), [(SWITCH, 1), ("true", 2)], ids=["after", "before"])
+@pytest.mark.parametrize(
+    ("first", "runs"), [(SWITCH, 1), ("read -r job", 2)], ids=["after", "before"]
+)
 async def test_a_daemon_stopped_halfway_looks_before_it_repeats(make_desk, tmp_path, first, runs):
     install = f"if [ -e pid ]; then {SWITCH}; else {first}; echo $$ > pid; sleep 60; fi"
     desk = make_desk(targets=program(tmp_path, install))
