@@ -17,8 +17,8 @@ from bot.speech.sounds import sound
 Weigh = Callable[[str, Sequence[str]], Sequence[float]]
 
 # A name's fit is its log-odds against the words heard, less a quarter of its unlikeness.
-_SURE_FIT = -5
-_PLAUSIBLE_FIT = -14
+_SURE_FIT = -6
+_PLAUSIBLE_FIT = -16
 _CLEAR_LEAD = 2
 _TWIN = 92  # A rival this alike is weighed even against a perfect match.
 _CLEAR = 80  # Below this likeness, only one place in a sentence is worth weighing.

@@ -10,6 +10,7 @@ _SPELLINGS = [
     (re.compile(spelling), sound)
     for spelling, sound in (
         (r"(?<=...)[sz]$", ""),
+        (r"(?<=..[^i])er$", "a"),
         (r"(?<=...)e$", ""),
         (r"ph", "f"),
         (r"c(?=[eiy])|z", "s"),
@@ -20,7 +21,7 @@ _SPELLINGS = [
         (r"gu(?=[aeiy])", "g"),
         (r"h", ""),
         (r"e?au", "o"),
-        (r"[ae][iy]", "e"),
+        (r"[ae][iy]|ea", "e"),
         (r"y|ee", "i"),
         (r"o[ou]", "u"),
     )
