@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli import context
-from bot.cli.context import Name
+from bot.cli.context import Json, Name, printable
 from bot.faults import Refusal
 
 if TYPE_CHECKING:
@@ -57,3 +57,49 @@ def export(
             output.unlink()
             raise
     print(here.texts("cli.key_exported", path=output, fingerprint=pair.public.fingerprint))
+
+
+@app.command("import")
+def import_(
+    name: Name,
+    file: Annotated[Path, typer.Argument(help="Our private key; inbound, their public key.")],
+    current: Annotated[
+        bool, typer.Option("--current", help="It is the key in use today, not the next one.")
+    ] = False,
+) -> None:
+    """Take in a key that was made before Relève."""
+    from bot.agents.advance import advance
+    from bot.agents.technical import custody
+    from bot.keys.files import read_key
+    from bot.store import journal
+    from bot.store.connections import named
+    from bot.views.journal import lines
+
+    here = context.current
+    actor = here.actor
+    # The key in use is the one to get rid of, so it may well be weak.
+    key = read_key(file, weak_allowed=current)
+
+    def attach(work: Work) -> list[str]:
+        connection, start = named(work.tx, name), journal.head(work.tx).seq
+        custody.attach(work.by(actor), work.case(connection), key, current=current)
+        advance(work, connection)
+        return lines(work, here.texts, list(journal.after(work.tx, start)))
+
+    print(printable("\n".join(here.store.write(attach))))
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A public key: OpenSSH, RFC 4716 or PEM.")],
+    json: Json = False,
+) -> None:
+    """Show a public key's fingerprint, or say why it will not do."""
+    from bot.keys.files import read_public_key
+
+    key = read_public_key(file)
+    facts = {"fingerprint": key.fingerprint, "algorithm": key.algorithm, "bits": key.bits}
+    if json:
+        context.print_json([facts])
+    else:
+        print(context.current.texts("key_file.usable", **facts))

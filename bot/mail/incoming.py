@@ -1,36 +1,31 @@
 """Everything that a mail's bytes alone can tell. `read` is pure, and its result can be pickled."""
 
+import datetime as dt
 import re
-from dataclasses import dataclass, field
-from datetime import date, datetime
-from email import message_from_bytes, policy
-from email.utils import getaddresses, parseaddr
-from enum import StrEnum
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
-from bot.faults import Refusal
+from bot.keys import pasted
 from bot.keys.public import PublicKey
-from bot.keys.redact import redact
+from bot.keys.redact import cut_private_keys, redact
 from bot.keys.tokens import TOKEN
+from bot.mail import absence, bounces, machines, quoting
+from bot.mail.answers import answer_in
+from bot.mail.headers import MESSAGE_ID, Dmarc, Headers
+from bot.mail.limits import MAX_BYTES, PastLimits
+from bot.mail.machines import Kind
+from bot.mail.unpacking import Contents, Unpacked, unpack
 
-MAX_BYTES = 35 * 2**20
+__all__ = ["MAX_BYTES", "Dmarc", "Incoming", "Kind", "PastLimits", "read"]
 
+T = TypeVar("T")
 
-class PastLimits(Refusal):
-    """Too large, too deep or in too many parts to be searched for keys: it must not be stored."""
-
-
-class Kind(StrEnum):
-    BOUNCE = "bounce"
-    DELAY = "delay"
-    REPORT = "report"
-    AUTO_REPLY = "auto_reply"
-    HUMAN = "human"
-
-
-class Dmarc(StrEnum):
-    PASS = "pass"
-    FAIL = "fail"
-    NONE = "none"
+_MAX_TEXT = 200_000  # Characters read as prose. Keys are searched for in all of a mail.
+_MAX_LISTED = 100  # Keys, tokens or thread ids.
+_ID_IN_TEXT = re.compile(
+    rf"(?i:Message-ID):\s{{0,20}}({MESSAGE_ID.pattern})|(<releve\.[^<>\s]{{1,250}}>)"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,9 +34,10 @@ class Incoming:
 
     stored: bytes = field(repr=False)  # The mail as it came, less any private key.
     sender: str  # Empty when the mail names none.
+    has_headers: bool = True
     reply_to: tuple[str, ...] = ()
     recipients: tuple[str, ...] = ()
-    date: datetime | None = None
+    date: dt.datetime | None = None
     subject: str = field(default="", repr=False)  # May hold a token.
     message_id: str = ""
     thread: tuple[str, ...] = ()  # Nearest first, then those of a returned or forwarded mail.
@@ -49,6 +45,7 @@ class Incoming:
     text: str = field(default="", repr=False)  # Subject and all text, history included.
     tokens: tuple[str, ...] = field(default=(), repr=False)  # The sender's own first.
     forwarded_from: str | None = None
+    forwarded_text: str = ""  # That sender's own words, likewise.
     dmarc: Dmarc = Dmarc.NONE
     kind: Kind = Kind.HUMAN
     composed_by_releve: bool = False  # By its Message-ID or headers; a partner may run Relève too.
@@ -61,7 +58,7 @@ class Incoming:
     failed_recipients: tuple[str, ...] = ()  # Of a bounce, those that it names.
     hard_bounce: bool = False  # The address is at fault, not a full mailbox or a filter.
     absent: bool = False  # An out-of-office notice.
-    back_on: "date | None" = None
+    back_on: dt.date | None = None
     deputy: str | None = None
     has_content: bool = True  # False for a machine's mere acknowledgement or notice.
     answer: bool | None = None  # An approver's clear yes or no.
@@ -80,32 +77,134 @@ def read(raw: bytes) -> Incoming:
     """Raises `PastLimits`, and nothing else. A large mail takes seconds: keep it off the loop."""
     if len(raw) > MAX_BYTES:
         raise PastLimits("sorting.too_large", limit=MAX_BYTES // 2**20)
-    mail = message_from_bytes(raw, policy=policy.default)
-    body = mail.get_body(("plain", "html"))
-    text = body.get_content() if body else ""
-    subject = str(mail.get("subject", ""))
-    own = re.split(r"(?m)^(?:>|On .*wrote:|Le .*écrit)", text)[0].strip()
-    kind = Kind.HUMAN if mail.get("auto-submitted", "no") == "no" else Kind.AUTO_REPLY
-    if mail.get_content_type() == "multipart/report":
-        kind = Kind.BOUNCE
-    lines = re.findall(r"(?:ssh-rsa|ssh-ed25519|ecdsa-sha2-\w+) AAAA\S+", text)
-    word = TOKEN.sub("", own).strip().partition("\n")[0].strip(" .!\r").upper()
-    verdict = re.search(r"dmarc=(pass|fail)", str(mail.get("authentication-results", "")))
-    thread = f"{mail.get('references', '')} {mail.get('in-reply-to', '')}"
-    return Incoming(
-        stored=raw,
-        sender=parseaddr(mail.get("from", ""))[1].lower(),
-        reply_to=tuple(a.lower() for _, a in getaddresses(mail.get_all("reply-to", []))),
-        recipients=tuple(a.lower() for _, a in getaddresses(mail.get_all("to", []))),
+    unpacked = unpack(raw)
+    contents = unpacked.contents
+    headers = contents.headers
+    subject = cut_private_keys(headers.subject)[0]
+    own, forward = _words(contents)
+    kind = machines.kind_of(contents, own)
+    text = "\n".join(_prose(contents))[: 5 * _MAX_TEXT]
+    mail = Incoming(
+        stored=unpacked.stored,
+        sender=headers.sender,
+        has_headers=len(headers) > 0,
+        reply_to=tuple(headers.addresses("reply-to")),
+        recipients=(*headers.addresses("to"), *headers.addresses("cc")),
+        date=headers.date,
         subject=subject,
-        message_id=str(mail.get("message-id", "")).strip(),
-        thread=tuple(dict.fromkeys(reversed(re.findall(r"<[^<>\s]+>", thread)))),
+        message_id=next(iter(headers.ids("message-id")), headers["message-id"]),
+        thread=_listed(_thread(contents, text)),
         new_text=redact(own),
-        text=f"{subject}\n{text}",
-        tokens=tuple(dict.fromkeys(TOKEN.findall(f"{subject}\n{text}"))),
-        dmarc=Dmarc(verdict[1]) if verdict else Dmarc.NONE,
+        text=text,
+        tokens=_listed(token.upper() for token in TOKEN.findall(f"{own}\n{text}")),
+        dmarc=headers.dmarc,
         kind=kind,
-        composed_by_releve=str(mail.get("message-id", "")).startswith("<releve."),
-        keys=tuple(dict.fromkeys(map(PublicKey.from_line, lines))),
-        answer={"OUI": True, "YES": True, "NON": False, "NO": False}.get(word),
+        composed_by_releve="x-releve" in headers or headers["message-id"].startswith("<releve."),
+        bulk=machines.is_bulk(headers),
     )
+    mail = _with_keys(mail, unpacked)
+    if kind is Kind.BOUNCE:
+        failure = bounces.failure(contents)
+        mail = replace(mail, failed_recipients=failure.recipients, hard_bounce=failure.hard)
+    if kind is Kind.AUTO_REPLY:
+        mail = _with_absence(mail)
+    elif kind is not Kind.HUMAN:
+        return replace(mail, has_content=False)
+    if forward:
+        mail = replace(mail, forwarded_from=forward.sender, forwarded_text=redact(forward.own))
+    may_answer = not mail.automatic and mail.dmarc is not Dmarc.FAIL
+    return replace(mail, answer=answer_in(own)) if may_answer else mail
+
+
+def _words(contents: Contents, body: str | None = None) -> tuple[str, quoting.Forward | None]:
+    """The sender's own, and those of a mail that they forward."""
+    split = quoting.split((contents.body if body is None else body)[:_MAX_TEXT])
+    by_subject = bool(machines.FORWARD_SUBJECT.match(contents.headers.subject))
+    forward = quoting.forwarded(split.history, by_subject=by_subject)
+    if contents.enclosed and not forward:
+        attached = contents.enclosed[0]
+        own = quoting.split(attached.body[:_MAX_TEXT]).own
+        forward = quoting.Forward(attached.headers.sender or None, own)
+    return split.own, forward
+
+
+def _within(contents: Contents) -> Iterator[Contents]:
+    yield contents
+    for enclosed in contents.enclosed:
+        yield from _within(enclosed)
+
+
+def _prose(contents: Contents) -> Iterator[str]:
+    for mail in _within(contents):
+        yield cut_private_keys(mail.headers.subject)[0]
+        yield from (text[:_MAX_TEXT] for text in (mail.body, *mail.alternatives))
+
+
+def _thread(contents: Contents, text: str) -> Iterator[str]:
+    for mail in _within(contents):
+        if mail is not contents:
+            yield from _own_ids(mail.headers)
+        yield from mail.headers.ids("in-reply-to")
+        yield from reversed(mail.headers.ids("references"))
+    # A bounce without MIME returns our headers as text, and a receipt names the mail in a field.
+    for match in _ID_IN_TEXT.finditer("\n".join([*contents.reports.values(), text])):
+        yield match[1] or match[2]
+
+
+def _own_ids(headers: Headers) -> Iterator[str]:
+    if nonce := headers["x-releve"]:  # Survives a server that rewrites the Message-ID.
+        yield f"<releve.{nonce}@{headers.sender.rpartition('@')[2]}>"
+    yield from headers.ids("x-microsoft-original-message-id")
+    yield from headers.ids("message-id")
+
+
+def _with_keys(mail: Incoming, unpacked: Unpacked) -> Incoming:
+    returned = mail.kind in (Kind.BOUNCE, Kind.DELAY, Kind.REPORT)
+    anywhere: list[PublicKey | pasted.Fault] = []
+    offered: list[PublicKey | pasted.Fault] = []
+    for contents in _within(unpacked.contents):
+        in_files = [key for file in contents.files for key in pasted.public_keys(file)]
+        anywhere += in_files
+        offered += in_files
+        if contents.locked_archive:
+            offered.append(pasted.Fault("keys.locked_archive"))
+        for body in (contents.body, *contents.alternatives):
+            if in_body := pasted.public_keys(body):
+                anywhere += in_body
+                own, forward = _words(contents, body)
+                offered += pasted.public_keys(f"{own}\n.\n{forward.own if forward else ''}")
+    new = dict.fromkeys(() if returned else offered)
+
+    halves = [pasted.public_half(key) for key in _listed(unpacked.private_keys)]
+    # Where a private key hides its public half, any key that comes with it may be that half.
+    hidden = None in halves or len(halves) == _MAX_LISTED
+    unsafe = {*halves, *(new if hidden else ())}
+    keys = _listed(key for key in anywhere if isinstance(key, PublicKey) and key not in unsafe)
+    faults = [fault.code for fault in new if isinstance(fault, pasted.Fault)]
+    return replace(
+        mail,
+        keys=keys,
+        quoted_keys=tuple(key for key in keys if key not in new),
+        key_faults=_listed(["keys.private", *faults] if halves else faults),
+        private_key=bool(halves),
+        leaked=_listed(half for half in halves if half),
+    )
+
+
+def _with_absence(mail: Incoming) -> Incoming:
+    notice = f"{mail.new_text[:2500]}\n{mail.subject}"
+    absent = absence.is_absent(notice)
+    has_content = bool(mail.new_keys) or machines.has_content(mail.new_text, absent=absent)
+    if not absent:
+        return replace(mail, has_content=has_content)
+    return replace(
+        mail,
+        absent=True,
+        has_content=has_content,
+        back_on=absence.back_on(notice, mail.date.date() if mail.date else None),
+        deputy=absence.deputy(mail.new_text, {mail.sender, *mail.recipients}),
+    )
+
+
+def _listed(values: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(values))[:_MAX_LISTED]
