@@ -1,6 +1,7 @@
 """Importing a file: all or nothing, and the same file again changes nothing."""
 
 from dataclasses import replace
+from typing import Any
 
 from bot.agents import adoption, register
 from bot.faults import Refusal
@@ -12,7 +13,7 @@ from bot.store import connections
 from bot.store.work import Work
 from bot.tables.files import Sheet
 from bot.tables.matching import match
-from bot.tables.rows import Fault, Row
+from bot.tables.rows import Fault
 from bot.views.table import Imported
 
 
@@ -38,9 +39,9 @@ def _import(work: Work, sheet: Sheet) -> Imported:
             if found.fault:
                 faults.append(found.fault)
             elif found.known:
-                _update(work, found.known, row, imported)
+                _update(work, found.known, found.fields, imported)
             else:
-                draft = Connection(**dict(row.fields, label=found.label))
+                draft = Connection(**found.fields)
                 register.check_target(work.settings, draft)
                 drafts.append((draft, row.progress))
         except Refusal as refusal:
@@ -52,9 +53,8 @@ def _import(work: Work, sheet: Sheet) -> Imported:
     return imported
 
 
-def _update(work: Work, known: Connection, row: Row, imported: Imported) -> None:
+def _update(work: Work, known: Connection, fields: dict[str, Any], imported: Imported) -> None:
     """An empty cell erases nothing, and a row's status is read only when it is first loaded."""
-    fields = dict(row.fields, partner=known.partner, label=known.label)
     changes = details.changes(known, replace(known, **fields))
     if "expires_on" in changes and adoption.predates_activation(work, known, changes["expires_on"]):
         del changes["expires_on"]

@@ -82,7 +82,8 @@ def word(field: str, value: StrEnum, language: Language) -> str:
 @lru_cache(maxsize=256)
 def choice(field: str, text: str) -> Any:
     """The value that a word stands for, or None."""
-    words = {name: v for v, names in _SYNONYMS[field].items() for name in names.split("|")}
+    synonyms = _SYNONYMS.get(field, {})
+    words = {name: v for v, names in synonyms.items() for name in names.split("|")}
     for value in CHOICES.get(field, ()):
         names = (value, *(word(field, value, language) for language in Language))
         words |= dict.fromkeys(map(fold, names), value)

@@ -32,6 +32,7 @@ Grid = Iterable[Sequence[object]]
 @dataclass(frozen=True, slots=True)
 class Sheet:
     rows: list[Row]
+    headings: list[str]
     ignored: list[str]  # The headings that mean nothing to us.
 
 
@@ -80,7 +81,8 @@ def _sheet(
         if row.place in overflowing:  # Its cells have shifted, so their own faults would mislead.
             row.faults = {"": Fault("table.extra_cells", row=row.place)}
     used = set(positions.values())
-    return Sheet(read, [name for at, name in enumerate(headings) if name and at not in used])
+    ignored = [name for at, name in enumerate(headings) if name and at not in used]
+    return Sheet(read, headings, ignored)
 
 
 def _text(data: bytes) -> Iterator[Grid]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from bot.rotation.details import MAX_NAME
 from bot.rotation.model import Connection
@@ -19,9 +20,16 @@ class Match:
     label: str = ""  # A new connection's, made up if its row has none and needs one.
     fault: Fault | None = None
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The row's filled cells. A known connection keeps the spelling of its name."""
+        known = self.known
+        name = {"partner": known.partner, "label": known.label} if known else {"label": self.label}
+        return self.row.fields | name
+
 
 def match(
-    rows: Sequence[Row], known: Iterable[Connection], taken: Container[int] = ()
+    rows: Sequence[Row], known: Iterable[Connection], taken: Container[object] = ()
 ) -> list[Match]:
     """Every row names a partner. The `taken` connections have a row elsewhere."""
     by_name: dict[str, Connection] = {}
@@ -57,7 +65,7 @@ def _traits(one: Row | Connection) -> tuple[object, ...]:
 
 
 def _by_traits(
-    group: list[Row], family: list[Connection], taken: Container[int]
+    group: list[Row], family: list[Connection], taken: Container[object]
 ) -> Iterator[Match]:
     """One partner's rows without labels."""
     alike = {_traits(connection): connection for connection in family}
@@ -79,7 +87,7 @@ def _by_traits(
 
 
 def _each_once(
-    matches: Iterable[Match], by_name: dict[str, Connection], taken: Container[int]
+    matches: Iterable[Match], by_name: dict[str, Connection], taken: Container[object]
 ) -> Iterator[Match]:
     first: dict[str, Row] = {}
     for one in matches:

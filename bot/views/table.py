@@ -10,7 +10,7 @@ from bot.rotation.model import Case, Connection, Protocol, Status
 from bot.rotation.progress import STEPS, Progress, progress_of
 from bot.store.work import Work
 from bot.views import status
-from bot.views.message import MAX_LISTED, Message, paragraphs, section, shortened
+from bot.views.message import MAX_LISTED, Message, paragraphs, section, shortened, texts_for
 
 
 @dataclass(slots=True)
@@ -31,6 +31,11 @@ def values(work: Work, case: Case) -> dict[str, Any]:
 def outlook(work: Work, t: Texts, case: Case) -> str:
     """How the status is known, and in whose hands the row is."""
     return t("common.about", name=status.label(t, case), what=status.outlook(work, t, case))
+
+
+def rows(work: Work) -> list[dict[str, Any]]:
+    t = texts_for(work.settings)
+    return [values(work, case) | {"outlook": outlook(work, t, case)} for case in work.cases()]
 
 
 def report(t: Texts, imported: Imported, *, dry_run: bool, limit: int = MAX_LISTED) -> Message:

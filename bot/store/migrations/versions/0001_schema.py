@@ -202,6 +202,21 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_keys_connection_id"), "keys", ["connection_id"], unique=False)
     op.create_table(
+        "links",
+        sa.Column("record", sa.Text(), nullable=False),
+        sa.Column("connection_id", sa.Integer(), nullable=True),
+        sa.Column("seen", sa.JSON(), nullable=False),
+        sa.Column("sent", sa.JSON(), nullable=False),
+        sa.Column("asked", sa.JSON(), nullable=False),
+        sa.Column("noted", sa.Integer(), nullable=False),
+        sa.Column("gone", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["connection_id"], ["connections.id"], name=op.f("fk_links_connection_id")
+        ),
+        sa.PrimaryKeyConstraint("record", name=op.f("pk_links")),
+        sa.UniqueConstraint("connection_id", name=op.f("uq_links_connection_id")),
+    )
+    op.create_table(
         "rotations",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("connection_id", sa.Integer(), nullable=False),

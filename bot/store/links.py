@@ -1,0 +1,62 @@
+"""Each Airtable row's connection, and its cells as last seen: the base of the three-way merge."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, Table, Text, func, select
+
+from bot.store.journal import journal
+from bot.store.schema import Tx, columns_of, metadata
+
+links = Table(
+    "links",
+    metadata,
+    Column("record", Text, primary_key=True),
+    Column("connection_id", ForeignKey("connections.id"), unique=True),
+    Column("seen", JSON, nullable=False),
+    Column("sent", JSON, nullable=False),
+    Column("asked", JSON, nullable=False),
+    Column("noted", Integer, nullable=False),
+    Column("gone", Boolean, nullable=False),
+)
+_c = links.c
+_CHUNK = 1000  # Databases limit a statement's parameters.
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    record: str
+    connection_id: int | None = None  # None for a new row that needs a click.
+    seen: dict[str, Any] = field(default_factory=dict)  # By column key.
+    sent: dict[str, Any] = field(default_factory=dict)  # Written, and not known to have arrived.
+    asked: dict[str, Any] = field(default_factory=dict)  # What waits for a click, by field.
+    noted: int = 0  # The last journal entry that its notes have.
+    gone: bool = False  # Its row was deleted, and people were told.
+
+
+def read(tx: Tx, connections: Collection[int] | None = None) -> list[Link]:
+    query = select(links).order_by(_c.connection_id, _c.record)
+    if connections is not None:
+        query = query.where(_c.connection_id.in_(connections))
+    return [Link(*row) for row in tx.execute(query)]
+
+
+def put_all(tx: Tx, changed: Sequence[Link]) -> None:
+    if changed:
+        remove(tx, [link.record for link in changed])
+        tx.execute(links.insert(), [*map(columns_of, changed)])
+
+
+def remove(tx: Tx, records: Sequence[str]) -> None:
+    for start in range(0, len(records), _CHUNK):
+        tx.execute(links.delete().where(_c.record.in_(records[start : start + _CHUNK])))
+
+
+def last_entries(tx: Tx, unless: Collection[str]) -> dict[int, int]:
+    """Each connection's newest journal entry that its notes lack, those events aside."""
+    j = journal.c
+    newer = journal.join(links, (j.connection_id == _c.connection_id) & (j.seq > _c.noted))
+    query = select(j.connection_id, func.max(j.seq)).select_from(newer)
+    rows = tx.execute(query.where(j.event.not_in(unless)).group_by(j.connection_id))
+    return {row[0]: row[1] for row in rows}

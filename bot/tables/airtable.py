@@ -1,0 +1,159 @@
+"""One Airtable base, through pyairtable: paced, timed, and never retried behind our back."""
+
+import asyncio
+import ssl
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+import requests
+from pyairtable import Api
+from pyairtable.formulas import EQ, OR, RECORD_ID
+from requests.adapters import HTTPAdapter
+
+from bot.config import Settings
+from bot.faults import Rejected, Unavailable
+
+BATCH = 10
+PAGE = 100
+PER_SECOND = 4  # Of the 5 that the base's clients share.
+PENALTY_SECONDS = 30.0
+_TIMEOUT = (5, 20)
+_STALE_OFFSET = "LIST_RECORDS_ITERATOR_NOT_AVAILABLE"
+
+Json = dict[str, Any]
+
+
+class Down(Unavailable):
+    """`reason` names a text under `airtable.`, which gives the remedy."""
+
+    def __init__(self, reason: str, cause: str) -> None:
+        super().__init__(cause)
+        self.reason = reason
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    cells: Json  # By field id. Airtable leaves the empty ones out.
+
+
+class _Trusting(HTTPAdapter):
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__()
+        self._context = context
+
+    def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)
+        return host, {**pool, "ssl_context": self._context}
+
+
+class Base:
+    def __init__(self, settings: Settings, per_second: int = PER_SECOND) -> None:
+        assert settings.airtable
+        section, network = settings.airtable, settings.network
+        self.calls = 0
+        self._answered: deque[float] = deque(maxlen=per_second)
+        # The library's own retries send a create again after a timeout.
+        self._api = Api(
+            section.token.get_secret_value(),
+            timeout=_TIMEOUT,
+            retry_strategy=None,
+            endpoint_url=section.api_url,
+        )
+        self._base = self._api.base(section.base_id)
+        session = self._api.session
+        session.trust_env = False
+        if section.api_url.startswith("https"):
+            session.mount("https://", _Trusting(network.tls()))
+        if proxy := network.proxy_for(section.api_url):
+            session.proxies = {"all": proxy}
+
+    async def tables(self) -> list[Json]:
+        tables: list[Json] = (await self._call("GET", self._base.urls.tables))["tables"]
+        return tables
+
+    async def create_table(self, name: str, fields: Sequence[Json]) -> None:
+        await self._call("POST", self._base.urls.tables, json={"name": name, "fields": fields})
+
+    async def create_field(self, table: str, field: Json) -> None:
+        await self._call("POST", self._base.table(table).urls.fields, json=field)
+
+    async def records(self, table: str, only: Sequence[str] = ()) -> list[Record]:
+        options: Json = {"use_field_ids": True}
+        if only:
+            options["formula"] = str(OR(*(EQ(RECORD_ID(), record) for record in only)))
+        try:
+            return await self._pages(table, options)
+        except Rejected as error:
+            if _STALE_OFFSET not in str(error):
+                raise
+            return await self._pages(table, options)
+
+    async def _pages(self, table: str, options: Json) -> list[Record]:
+        found: dict[str, Record] = {}
+        while True:
+            page = await self._call("GET", self._base.table(table).urls.records, options=options)
+            found |= {record.id: record for record in _records(page)}
+            if not page.get("offset"):
+                return list(found.values())
+            options = options | {"offset": page["offset"]}
+
+    async def write(self, table: str, batch: list[Json], keys: Sequence[str] = ()) -> list[Record]:
+        """Update records that have an id. Create the others, unless one has the same `keys`."""
+        body: Json = {"records": batch, "returnFieldsByFieldId": True}
+        if keys:
+            body["performUpsert"] = {"fieldsToMergeOn": keys}
+        method = "PATCH" if keys or "id" in batch[0] else "POST"
+        return _records(await self._call(method, self._base.table(table).urls.records, json=body))
+
+    def close(self) -> None:
+        self._api.session.close()
+
+    async def _call(self, method: str, url: str, **request: Any) -> Json:
+        if len(self._answered) == self._answered.maxlen:
+            await asyncio.sleep(self._answered[0] + 1 - time.monotonic())
+        self.calls += 1
+        try:
+            return await _on_a_thread(lambda: self._api.request(method, url, **request))
+        except requests.HTTPError as error:
+            assert error.response is not None
+            raise _fault(error.response) from None
+        except requests.RequestException as error:
+            raise Down("unreachable", f"no usable answer ({type(error).__name__})") from None
+        finally:
+            self._answered.append(time.monotonic())
+
+
+def _records(answer: Json) -> list[Record]:
+    return [Record(record["id"], record["fields"]) for record in answer["records"]]
+
+
+def _fault(response: requests.Response) -> Exception:
+    status = response.status_code
+    cause = f"HTTP {status} {' '.join(response.text.split())[:300]}"
+    if status == 422:
+        return Rejected(cause)
+    if status == 429 and "BILLING_LIMIT" in cause:
+        return Down("month_spent", "the plan's API calls for this month are used up")
+    reasons = {401: "bad_token", 403: "forbidden", 404: "forbidden", 429: "too_fast"}
+    return Down(reasons.get(status, "unreachable"), cause)
+
+
+async def _on_a_thread(call: Callable[[], Json]) -> Json:
+    """Not the loop's executor, which would hold up the exit until a hung request timed out."""
+    outcome: Future[Json] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="airtable", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
