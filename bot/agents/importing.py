@@ -17,16 +17,19 @@ from bot.tables.rows import Fault
 from bot.views.table import Imported
 
 
-def import_sheet(work: Work, sheet: Sheet, *, dry_run: bool = False) -> Imported:
+def import_sheet(
+    work: Work, sheet: Sheet, *, dry_run: bool = False, limit: int | None = None
+) -> Imported:
+    """The refusal lists every bad row, or the first `limit` of them."""
     check_operator(work.actor, None, work.policy, work.now)
     with work.tx.begin_nested() as attempt:
-        imported = _import(work, sheet)
+        imported = _import(work, sheet, limit)
         if dry_run:
             attempt.rollback()
     return imported
 
 
-def _import(work: Work, sheet: Sheet) -> Imported:
+def _import(work: Work, sheet: Sheet, limit: int | None) -> Imported:
     imported = Imported(ignored=sheet.ignored)
     faults = [fault for row in sheet.rows for fault in row.faults_as_new()]
     drafts: list[tuple[Connection, Progress]] = []
@@ -47,7 +50,8 @@ def _import(work: Work, sheet: Sheet) -> Imported:
         except Refusal as refusal:
             faults.append(Fault.of(refusal, row.place))
     if faults:
-        raise Refusal("table.bad_rows", faults=sorted(faults, key=lambda f: int(f.row or 0)))
+        faults.sort(key=lambda fault: int(fault.row or 0))
+        raise Refusal("table.bad_rows", faults=faults[:limit], count=len(faults))
     adoption.add_all(work, drafts)
     imported.added += drafts
     return imported
