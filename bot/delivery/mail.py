@@ -1,24 +1,33 @@
 """Mail to partners and to the team."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from email.message import EmailMessage
-from email.utils import getaddresses
+from functools import partial
 
 from bot.agents import communication, lifecycle, notices
 from bot.delivery.lane import Job
 from bot.faults import Deferred, Rejected
 from bot.keys.redact import redact
 from bot.mail import compose
-from bot.mail.smtp import Mailer
+from bot.mail.smtp import Mailer, RecipientsDeferred
 from bot.rotation.effects import News, PartnerMail, TeamMail
-from bot.store import letters
+from bot.store import letters, rotations
 from bot.store.letters import Letter
 from bot.store.work import Work
 from bot.views import notices as notice_view
 from bot.views.message import Message, texts_for
 from bot.views.partner_mail import partner_mail
+
+_RETRIES_FOR_THE_REST = 5  # A quarter of an hour, which outlasts greylisting.
+
+
+@dataclass(frozen=True, slots=True)
+class _Parcel:
+    mail: EmailMessage
+    to: tuple[str, ...]
+    earlier: Letter | None = None  # The same mail, which the server took for other recipients.
 
 
 @dataclass(frozen=True)
@@ -37,16 +46,21 @@ class MailCourier:
     async def _to_partner(self, job: Job, effect: PartnerMail) -> None:
         if self.refresh_table and (effect.template == "first" or effect.stage):
             await self.refresh_table()  # Someone may have corrected the contact this morning.
-        mail = await job.store.look(_partner_mail, effect, job.owed.nonce)
-        if mail is None:
+        parcel = await job.store.look(_partner_mail, effect, job.owed.nonce)
+        if parcel is None:
             return
         try:
-            refused = await self.mailer.send(mail)
+            send = partial(self.mailer.send, only=parcel.to) if parcel.earlier else self.mailer.send
+            refused = await send(parcel.mail)
         except Rejected as error:
-            cause = str(error)
-            await job.finish(lambda work: _partner_mail_rejected(work, effect, cause))
+            await job.finish(partial(_partner_mail_rejected, effect=effect, cause=str(error)))
+        except RecipientsDeferred as error:
+            await job.store.run(_partner_mail_sent, effect, parcel, error.refused, error.deferred)
+            if not (parcel.earlier and job.owed.attempts >= _RETRIES_FOR_THE_REST):
+                raise
+            await job.finish(partial(_give_up, effect=effect, deferred=error.deferred))
         else:
-            await job.finish(lambda work: _partner_mail_sent(work, effect, mail, refused))
+            await job.finish(lambda work: _partner_mail_sent(work, effect, parcel, refused))
 
     async def _to_team(self, job: Job, effect: TeamMail) -> None:
         mail = await job.store.look(_team_mail, effect, job.owed.nonce)
@@ -79,30 +93,57 @@ def _built(
     return mail
 
 
-def _partner_mail(work: Work, effect: PartnerMail, nonce: str) -> EmailMessage | None:
+def _partner_mail(work: Work, effect: PartnerMail, nonce: str) -> _Parcel | None:
     case = work.case_of(effect.rotation)
-    if case is None or not communication.still_wanted(work, case, effect):
+    # Its schedule has moved on if some already have this mail, but it may still be moot.
+    earlier = letters.find(work.tx, compose.message_id(work.settings, nonce))
+    checked = replace(effect, stage=None) if earlier else effect
+    if case is None or not communication.still_wanted(work, case, checked):
         return None
     to = case.connection.recipients
+    if earlier:
+        mail = compose.again(earlier.raw or b"")
+        named = compose.recipients(mail) if earlier.raw else ()
+        rest = tuple(one for one in named if one in to and one not in earlier.recipients)
+        return _Parcel(mail, rest, earlier) if rest else None
     recent = letters.recipients_since(work.tx, work.now - timedelta(days=1))
     for address in to:
         if recent.count(address) >= work.policy.daily_mails_per_address:
             raise Deferred(f"{address} has had its mails for today")
     thread = letters.thread(work.tx, effect.rotation)
     message = partner_mail(work, case, effect, thread[0].subject if thread else None)
-    return _built(work, nonce, to, message, message.body, [one.message_id for one in thread])
+    ids = [one.message_id for one in thread]
+    return _Parcel(_built(work, nonce, to, message, message.body, ids), to)
 
 
 def _partner_mail_sent(
-    work: Work, effect: PartnerMail, mail: EmailMessage, refused: dict[str, str]
+    work: Work,
+    effect: PartnerMail,
+    parcel: _Parcel,
+    refused: Mapping[str, str],
+    deferred: Collection[str] = (),
 ) -> None:
-    accepted = tuple(to for _, to in getaddresses([mail["To"]]) if to not in refused)
-    if accepted:
-        facts = (effect.rotation, effect.template, str(mail["Subject"]), accepted, work.now)
-        communication.sent(work, effect, Letter(str(mail["Message-ID"]), *facts, mail.as_bytes()))
+    mail, earlier = parcel.mail, parcel.earlier
+    accepted = tuple(one for one in parcel.to if one not in refused and one not in deferred)
+    if accepted and earlier:
+        letters.set_recipients(work.tx, earlier.message_id, earlier.recipients + accepted)
+        rotation = rotations.get(work.tx, effect.rotation)
+        facts = {"template": effect.template, "to": accepted, "message_id": earlier.message_id}
+        work.record("mail_sent", rotation, **facts)
+    elif accepted:
+        sent = (effect.rotation, effect.template, str(mail["Subject"]), accepted, work.now)
+        communication.sent(work, effect, Letter(str(mail["Message-ID"]), *sent, mail.as_bytes()))
     for address, reason in refused.items():
         if case := work.case_of(effect.rotation):
             communication.bounced(work, case.connection, address, reason)
+
+
+def _give_up(work: Work, effect: PartnerMail, deferred: Mapping[str, str]) -> None:
+    """Or one stuck address would hold back the next reminder for all of them."""
+    rotation = rotations.get(work.tx, effect.rotation)
+    facts = {"addresses": list(deferred), "cause": "; ".join(deferred.values())[:200]}
+    work.record("mailbox.gave_up", rotation, **facts)
+    notices.tell_operators(work, News("mailbox.not_reached", rotation.connection_id, facts))
 
 
 def _partner_mail_rejected(work: Work, effect: PartnerMail, cause: str) -> None:

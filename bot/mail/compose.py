@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from email import message_from_bytes
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -9,7 +10,7 @@ from email.policy import SMTP
 from bot.config import Settings
 
 # Seven-bit clean, since not every relay on the way to a bank announces 8BITMIME.
-_POLICY = SMTP.clone(cte_type="7bit")
+_POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 def message_id(settings: Settings, nonce: str) -> str:
@@ -34,11 +35,21 @@ def compose(
     mail["Date"] = now
     mail["Message-ID"] = message_id(settings, nonce)
     mail["Auto-Submitted"] = "auto-generated"  # RFC 3834.
-    if thread:
-        mail["In-Reply-To"] = thread[-1]
-        mail["References"] = " ".join(thread)
+    mail["X-Releve"] = nonce  # Still names this mail where a server rewrites its Message-ID.
+    if thread:  # Raw, since Python would encode an id that is longer than a line.
+        mail.set_raw("In-Reply-To", thread[-1])
+        mail.set_raw("References", "\r\n ".join(thread))
     mail.set_content(body, cte="quoted-printable")
     return mail
+
+
+def recipients(mail: EmailMessage) -> tuple[str, ...]:
+    return tuple(address.addr_spec for address in mail["To"].addresses)
+
+
+def again(sent: bytes) -> EmailMessage:
+    """A mail that was sent, to be sent unchanged."""
+    return message_from_bytes(sent, policy=_POLICY)
 
 
 def attach(mail: EmailMessage, name: str, media_type: str, content: bytes) -> None:

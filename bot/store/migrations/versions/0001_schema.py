@@ -74,6 +74,16 @@ def upgrade() -> None:
         sa.UniqueConstraint("folded_name", name=op.f("uq_connections_folded_name")),
     )
     op.create_table(
+        "inbox_pieces",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("stored_at", sa.DateTime(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_inbox_pieces")),
+    )
+    op.create_index(op.f("ix_inbox_pieces_digest"), "inbox_pieces", ["digest"], unique=False)
+    op.create_index(op.f("ix_inbox_pieces_stored_at"), "inbox_pieces", ["stored_at"], unique=False)
+    op.create_table(
         "journal",
         sa.Column("seq", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("at", sa.DateTime(), nullable=False),
@@ -293,6 +303,27 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_approval_requests_rotation_id"), "approval_requests", ["rotation_id"], unique=False
     )
+    op.create_table(
+        "inbox",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("junk", sa.Boolean(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("rule", sa.Text(), nullable=True),
+        sa.Column("gist", sa.Text(), nullable=True),
+        sa.Column("rotation_id", sa.Integer(), nullable=True),
+        sa.Column("new_text", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["rotation_id"], ["rotations.id"], name=op.f("fk_inbox_rotation_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_inbox")),
+    )
+    op.create_index(op.f("ix_inbox_digest"), "inbox", ["digest"], unique=False)
+    op.create_index(op.f("ix_inbox_gist"), "inbox", ["gist"], unique=False)
+    op.create_index(op.f("ix_inbox_received_at"), "inbox", ["received_at"], unique=False)
+    op.create_index(op.f("ix_inbox_rotation_id"), "inbox", ["rotation_id"], unique=False)
+    op.create_index(op.f("ix_inbox_rule"), "inbox", ["rule"], unique=False)
     op.create_table(
         "letters",
         sa.Column("message_id", sa.Text(), nullable=False),

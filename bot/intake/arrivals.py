@@ -1,0 +1,147 @@
+"""From fetched mail to stored mail: private keys are cut out and banned, the rest is sealed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from pydantic_core import to_jsonable_python
+
+from bot.agents import notices
+from bot.agents.technical import custody
+from bot.faults import Refusal
+from bot.intake import rations, ties
+from bot.intake.words import clean
+from bot.mail.imap import Fetched
+from bot.mail.incoming import Incoming
+from bot.mail.reader import LARGE, Outcome, read_all
+from bot.mail.sorting import Rule
+from bot.rotation.effects import News
+from bot.rotation.people import Role
+from bot.store import inbox
+from bot.store.database import Store
+from bot.store.inbox import Received
+from bot.store.work import Work
+
+BELL = "inbox"
+_REMEMBERED = 200
+
+
+class Arrivals:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._readings: dict[str, Incoming] = {}  # Spares the handler a second parse.
+
+    async def store(
+        self,
+        mails: Sequence[Fetched],
+        is_older: Callable[[Fetched], bool],
+        move_cursor: Callable[[Work], None],
+        *,
+        junk: bool,
+    ) -> None:
+        """Mail from before the first start is left out, unless it answers a mail of ours."""
+
+        def wanted(work: Work, mail: Fetched, outcome: Outcome) -> bool:
+            return not is_older(mail) or _answers_us(work, outcome)
+
+        kept, copies = await self._prepare(mails, wanted)
+
+        def commit(work: Work) -> None:
+            for mail in copies + _keep_all(work, kept, junk=junk):
+                inbox.add(work.tx, mail.place, mail.digest, work.now, Rule.DUPLICATE, junk=junk)
+            move_cursor(work)
+
+        await self._store.run(commit)
+
+    async def recover(self, mails: Sequence[Fetched], first_start: datetime) -> None:
+        """From a folder that we do not follow, only what concerns a partner or an approval."""
+
+        def wanted(work: Work, mail: Fetched, outcome: Outcome) -> bool:
+            if mail.arrived_at >= first_start and isinstance(outcome, Incoming):
+                return outcome.private_key or _answers_us(work, outcome, or_from_contact=True)
+            return _answers_us(work, outcome)
+
+        kept, _ = await self._prepare(mails, wanted)
+        await self._store.run(_keep_all, kept, junk=False)
+
+    async def _prepare(
+        self, mails: Sequence[Fetched], wanted: Callable[[Work, Fetched, Outcome], bool]
+    ) -> tuple[list[tuple[Fetched, Outcome]], list[Fetched]]:
+        """The new mails that are wanted, with their readings; and those that we have already."""
+        digests = [mail.digest for mail in mails]
+        known = await self._store.look(lambda work: inbox.already_have(work.tx, digests))
+        new = [mail for mail in mails if mail.digest not in known]
+        read = list(zip(new, await read_all([mail.raw for mail in new]), strict=True))
+        kept = await self._store.look(lambda work: [pair for pair in read if wanted(work, *pair)])
+        for mail, outcome in kept:
+            if isinstance(outcome, Incoming):
+                for offset in range(inbox.PIECE_BYTES, len(outcome.stored), inbox.PIECE_BYTES):
+                    await self._store.run(_put_piece, mail, outcome, offset)
+                self._remember(mail.digest, outcome)
+        return kept, [mail for mail in mails if mail.digest in known]
+
+    def _remember(self, digest: str, reading: Incoming) -> None:
+        if len(self._readings) >= _REMEMBERED:
+            del self._readings[next(iter(self._readings))]
+        if len(reading.text) <= LARGE:
+            self._readings[digest] = replace(reading, stored=b"")
+
+    async def reading_of(self, mail: Received) -> Outcome:
+        if remembered := self._readings.pop(mail.digest, None):
+            return remembered
+        raw = await self._store.look(lambda work: inbox.content(work.tx, work.vault, mail))
+        [outcome] = await read_all([raw])
+        return replace(outcome, stored=b"") if isinstance(outcome, Incoming) else outcome
+
+
+def _answers_us(work: Work, outcome: Outcome, *, or_from_contact: bool = False) -> bool:
+    if isinstance(outcome, Refusal):
+        return False
+    tie = ties.find(work, outcome)
+    return bool(ties.holders(work, outcome) or tie.in_thread or (or_from_contact and tie.cases))
+
+
+def _put_piece(work: Work, mail: Fetched, reading: Incoming, offset: int) -> None:
+    inbox.put_piece(work.tx, work.vault, mail.digest, reading.stored, offset, work.now)
+
+
+def _keep_all(work: Work, mails: Sequence[tuple[Fetched, Outcome]], *, junk: bool) -> list[Fetched]:
+    """Returns those that another folder's poller, or this very batch, has brought meanwhile."""
+    known = inbox.already_have(work.tx, [mail.digest for mail, _ in mails])
+    copies = []
+    for mail, outcome in mails:
+        if mail.digest in known:
+            copies.append(mail)
+        elif isinstance(outcome, Refusal):
+            inbox.add(work.tx, mail.place, mail.digest, work.now, inbox.UNREADABLE, junk=junk)
+            _report_unreadable(work, mail, outcome)
+        else:
+            _put_piece(work, mail, outcome, 0)
+            inbox.add(work.tx, mail.place, mail.digest, work.now, junk=junk)
+            work.bells.add(BELL)
+            if outcome.private_key:
+                _report_private_key(work, mail, outcome)
+        known.add(mail.digest)
+    return copies
+
+
+def _report_unreadable(work: Work, mail: Fetched, why: Refusal) -> None:
+    facts = {"place": mail.place, "digest": mail.digest, "code": why.code, "facts": why.facts}
+    work.record("intake.not_kept", **facts)
+    if rations.draw(work, "faults"):
+        shown = to_jsonable_python({**facts, "arrived_at": mail.arrived_at})
+        notices.tell_operators(work, News("intake.unreadable", facts=shown))
+
+
+def _report_private_key(work: Work, mail: Fetched, reading: Incoming) -> None:
+    facts = {
+        "sender": clean(work, reading.sender),
+        "place": mail.place,
+        "banned": [key.fingerprint for key in reading.leaked],
+    }
+    work.record("intake.private_key_cut", **facts)
+    for key in reading.leaked:
+        custody.ban(work, key)
+    if rations.draw(work, "private_keys"):
+        news = News("intake.private_key", facts=facts | {"subject": clean(work, reading.subject)})
+        notices.tell(work, notices.audience(work, Role.OPERATOR, Role.SECURITY), news, urgent=True)
