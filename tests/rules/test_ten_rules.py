@@ -213,6 +213,16 @@ class TestOneCommit:
         await desk.settle()
         assert (desk.case(acme).status, len(desk.mails_to("acme"))) == (Status.EMAILED, 1)
 
+    async def test_a_mail_that_the_server_did_not_take_stays_owed(self, desk):
+        acme = await desk.emailed()
+        desk.mail_fault = Unavailable("connection refused")
+        with pytest.raises(Unavailable):
+            await desk.do(do.Remind(acme))
+        assert desk.case(acme).reminders == 0
+        desk.mail_fault = None
+        await desk.settle()
+        assert (desk.case(acme).reminders, len(desk.mails_to("acme"))) == (1, 2)
+
 
 class TestProvenVouchedSimulated:
     def label(self, desk, number):
