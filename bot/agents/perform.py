@@ -26,7 +26,7 @@ from bot.rotation.logins import Cause
 from bot.rotation.model import Case, Protocol
 from bot.rotation.people import DAEMON, UNIDENTIFIED, Actor, Role
 from bot.rotation.steps import due_steps
-from bot.store import appointments, connections, journal, proposals
+from bot.store import appointments, connections, inbox, journal, proposals
 from bot.store.journal import Entry
 from bot.store.proposals import Proposal
 from bot.store.work import Work
@@ -144,6 +144,8 @@ def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:
         case do.Write():
             communication.write(work, case, action)
         case do.Tie():
+            if case.open:
+                inbox.tie(work.tx, action.reply.mail, case.open.id)
             # By the daemon: saying what a mail is about is not vouching for it.
             replies.receive(work.by(DAEMON), action.connection, action.reply)
         case do.Done():
