@@ -12,6 +12,7 @@ from bot.cli import (
     audit,
     context,
     daemon,
+    demo,
     keys,
     mail,
     reading,
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (setup, daemon, tables, reading, actions, audit, runs, upkeep, mail, speech):
+for commands in (demo, setup, daemon, tables, reading, actions, audit, runs, upkeep, mail, speech):
     app.add_typer(commands.app)
 app.add_typer(keys.app, name="key")
 
