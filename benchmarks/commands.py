@@ -1,0 +1,72 @@
+"""Each command as typed, on installations with five years of history: wall time and peak memory."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+COMMANDS = [
+    "--help",
+    "status Acme",
+    "status",
+    "status --json",
+    "plan",
+    "history Acme",
+    "proposals",
+    "note Acme called",
+    "scan",
+    "export {n}.xlsx",
+    "import 0.xlsx",
+    "calendar --output {n}.ics",
+    "evidence Acme --output {n}.zip",
+    "report --output {n}.html",
+    "audit verify",
+    "backup --output {n}.backup",
+]
+
+
+def timed(folder, command):
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "bot", *command.split()],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        stdout=subprocess.DEVNULL,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"releve {command} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def column(size, runs):
+    with tempfile.TemporaryDirectory() as name:
+        # In a child, since a command inherits its parent's peak memory.
+        subprocess.run([sys.executable, "-m", "benchmarks.history", name, str(size)], check=True)
+        for command in COMMANDS:
+            seconds, memory = zip(
+                *(timed(name, command.format(n=n)) for n in range(runs)), strict=True
+            )
+            yield f"{statistics.median(seconds):.2f} s, {max(memory):.0f} MiB"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[65, 500, 5000])
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    columns = [list(column(size, options.runs)) for size in options.sizes]
+    print("| `releve` |", " | ".join(f"{size:,} rows" for size in options.sizes), "|")
+    print("| --- " * (len(columns) + 1) + "|")
+    for command, *cells in zip(COMMANDS, *columns, strict=True):
+        shown = " ".join(word for word in command.split() if "." not in word and word != "--output")
+        print(f"| `{shown}` |", " | ".join(cells), "|")
+
+
+if __name__ == "__main__":
+    main()
