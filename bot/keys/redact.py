@@ -22,7 +22,10 @@ _BREAK = 24  # Visible characters between two lines of a body: quote marks, a wr
 
 _NOT_BASE64 = bytes(set(range(256)) - set(f"{string.ascii_letters}{string.digits}+/".encode()))
 _RUN = re.compile(r"[A-Za-z0-9+/]{16,}+={0,2}")
-_TAIL = re.compile(r"(?:[\s>|]|\\[rn]){1,80}+(?![A-Z]?[a-z]++(?![\w+/=]))[A-Za-z0-9+/]++={0,2}")
+# A body's last, short lines, which are told from the words after it by not looking like words.
+_TAIL = re.compile(
+    r"(?:(?<!=)(?:[\s>|]|\\[rn]){1,80}+(?![A-Z]?[a-z]{2,}+(?![A-Z0-9+/=]))[A-Za-z0-9+/]++){0,3}=*+"
+)
 _LABEL = r"[\sA-Z0-9>]{1,40}?PRIVATE[\s>]{1,12}KEY(?: BLOCK)?(?: ?[-–—]{1,5})?"
 _MARKER = re.compile(
     rf"(?P<opens>(?:[-–—]{{1,5}} ?)?BEGIN{_LABEL}|PuTTY-User-Key-File-|Private-Lines:|DEK-Info:)"
@@ -118,7 +121,7 @@ def _base64_blocks(text: str) -> Iterator[Span]:
         else:
             blocks.append(run.span())
     for start, end in blocks:
-        tail = None if text[end - 1] == "=" else _TAIL.match(text, end)
+        tail = _TAIL.match(text, end)
         yield start, tail.end() if tail else end
 
 

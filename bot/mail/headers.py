@@ -12,6 +12,8 @@ from enum import StrEnum
 
 ADDRESS = re.compile(r"(?<![\w.+'=%&-])\w[\w.+'=%&-]{0,99}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){0,8}")
 MESSAGE_ID = re.compile(r"<[^<>\s]{1,250}>")
+_ENCODED_WORD = r"=\?[\w.:*-]++\?[BbQq]\?[ ->@-~]*+\?="  # RFC 2047.
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: ?{_ENCODED_WORD})*+", re.ASCII)
 _STRUCTURE = re.compile(r'\\.|["()]|[^\\"()]+')
 _DMARC = re.compile(r"\s*dmarc\s*=\s*(\w+)")
 _HEADER_FROM = re.compile(r"\sheader\.from\s*=\s*(\S+)")
@@ -55,12 +57,7 @@ class Headers:
 
     @property
     def subject(self) -> str:
-        subject = self["subject"]
-        with suppress(HeaderParseError, ValueError):
-            words = decode_header(subject.encode().decode("latin-1"))
-            if isinstance(words[0][0], bytes):
-                subject = "".join(decoded(word, charset) for word, charset in words)
-        return " ".join(subject.replace("\0", "").split())
+        return " ".join(_ENCODED_WORDS.sub(_spelled, self["subject"]).replace("\0", "").split())
 
     @property
     def date(self) -> datetime | None:
@@ -98,6 +95,12 @@ class Headers:
         one_author = len(self._values.get("from", ())) == len(self.addresses("from")) == 1
         domain = self.sender.rpartition("@")[2]
         return Dmarc.PASS if one_author and results == [("pass", [domain])] else Dmarc.NONE
+
+
+def _spelled(words: re.Match[str]) -> str:
+    with suppress(HeaderParseError):
+        return "".join(decoded(word, charset) for word, charset in decode_header(words[0]))
+    return words[0]
 
 
 def _bare(value: str) -> str:

@@ -34,13 +34,14 @@ _DAEMON = _words(
 _POSTMASTER = _words(
     r"post[-_]?master|system administrator|administrateur système|^<>$|\bbounces?@"
 )
-_NO_REPLY = _words(r"no[-_.]?reply|do[-_.]?not[-_.]?reply|ne[-_.]?pas[-_.]?repondre")
+_NO_REPLY = _words(r"no[-_.]?reply|do[-_.]?not[-_.]?reply|ne[-_.]?pas[-_.]?repondre|-bounces@")
 _FAILURE_SUBJECT = _words(
     r"undeliver|non[- ]?(?:remis|distribu|delivery)|returned (?:e?-?mail|to sender)|failure notice"
     r"|deliver\w* (?:has |status )?(?:fail|error|problem|notification|report)|failed delivery"
     r"|(?:not|n't) (?:be )?delivered|unable to deliver|mail (?:system )?(?:error|failure)"
     r"|échec de (?:la )?(?:remise|distribution|livraison)"
     r"|unzustellbar|onbestelbaar|no se puede entregar"
+    r"|user unknown|unknown user|failed mail"
     r"|non recapitabile|não é possível entregar|配信|メールエラー|не доставлено|退信"
 )
 _FAILURE_TEXT = _words(
@@ -48,7 +49,16 @@ _FAILURE_TEXT = _words(
     r"|(?:user unknown|unknown user|no such user|invalid recipient)"
     r"|permanent (?:fatal )?(?:error|fail)"
     r"|did not reach|\b5\d\d[ -]#?5\.\d\.\d|n.a (?:pas )?pu être (?:remis|distribué|délivré)"
-    r"|error\(s\) occurred|送信できません|配信できません"
+    r"|failed recipient|error\(s\) occurred|送信できません|配信できません"
+)
+_STOCK_SUBJECT = _words(
+    r"(?:(?:e?-?mail|message|(?:un|non-)?deliver\w+|fail\w+|noti\w+|report|status|returned|error"
+    r"|during|could|not|be|to|sender|non|remis)\b[ -]*+)++(?::|$)"
+)
+_ABOUT_A_MAIL = _words(r"\b(?:message|e?-?mail|recipients?|destinataires?)\b")
+_OPENS_AS_NOTICE = _words(
+    r"\W*+(?:your|votre) (?:message|e?-?mail) (?:could not be delivered|n.a pas pu .tre \w+)"
+    r" (?:to|[aà])\W*?\n\W*+[^\s@]++@\S++\s*?(?:\n|$)"
 )
 _SMTP_REPLY = re.compile(r"^[ <]*+5[0-5]\d[ -]", re.MULTILINE)
 _DELAY_SUBJECT = _words(r"\bdelay|^warning\b|retard|différé|verzöger|still being retried")
@@ -80,7 +90,7 @@ _SAYS_AUTOMATIC = _words(
     r"(?:^|\n|[.!] )[^\w\n]{0,9}(?:this is an auto(?:mat\w+|-?generated|-?reply)"
     r"(?: generated)?(?: (?:e-?mail|message|reply|response|notification|acknowledge?ment)|\W*$)"
     r"|this (?:e-?mail|message) (?:was|is|has been) (?:automatically (?:generated|sent)"
-    r"|(?:generated|sent) automatically)"
+    r"|(?:generated|sent|created) automatically)"
     r"|ceci est une? (?:message|réponse|e?-?mail|courriel|accusé de réception) automatique"
     r"|cet? (?:message|e?-?mail|courriel) (?:vous )?(?:est|a été) (?:généré|envoyé) automatiquement"
     r"|dies ist eine automatisch)"
@@ -110,7 +120,8 @@ _NEWS = _words(
 _REMARK = _words(
     r"\?(?:\s|$)|\b(?:but|however|cannot|can't|unable|mais|cependant|toutefois|impossible"
     r"|pouvons pas|planifiée?|prévue?|scheduled|planned|demain|tomorrow|prochaine|next week"
-    r"|(?<!du )(?<!au )(?:lun|mar|mercre|jeu|vendre)di|(?:on|by) (?:mon|tues|wednes|thurs|fri)day)\b"
+    r"|(?<!du )(?<!au )(?:lun|mar|mercre|jeu|vendre)di"
+    r"|(?:on|by) (?:mon|tues|wednes|thurs|fri)day)\b"
 )
 _CONDITIONAL = _words(r"\b(?:once|when|until|as soon as|dès qu|lorsqu|une fois|quand)[^.\n]{0,100}")
 
@@ -144,8 +155,8 @@ def kind_of(mail: Contents, own_text: str) -> Kind:
         return kind
     if signs.machine or signs.responder or signs.no_reply or _SAYS_AUTOMATIC.search(own_text):
         return Kind.AUTO_REPLY
-    opens_ticket = _TICKET_NUMBER.search(signs.subject) and not has_content(own_text, absent=False)
-    return Kind.AUTO_REPLY if opens_ticket else Kind.HUMAN
+    in_ticket = _TICKET_NUMBER.search(mail.headers.subject)
+    return Kind.AUTO_REPLY if in_ticket and not has_content(own_text, absent=False) else Kind.HUMAN
 
 
 def _signs(mail: Contents) -> _Signs:
@@ -173,7 +184,8 @@ def _by_standard(mail: Contents, signs: _Signs) -> Kind | None:
     if signs.passed_on and not (is_report or signs.machine):
         return None
     if mail.reports.keys() & {"feedback-report", "disposition-notification", "calendar"}:
-        return Kind.REPORT
+        # A Sieve filter refuses a mail in the form of a receipt (RFC 5429).
+        return Kind.BOUNCE if "was automatically rejected" in signs.notice else Kind.REPORT
     if actions := bounces.actions(mail.reports.get("delivery-status", "")):
         if actions <= bounces.DELIVERED:
             return Kind.REPORT
@@ -197,7 +209,11 @@ def _undelivered(mail: Contents, signs: _Signs) -> Kind | None:
     elif signs.no_return_path:
         undelivered = titled or told or (bool(mail.enclosed) and not signs.marked)
     else:
-        undelivered = titled and told and (signs.marked or signs.no_reply or coded)
+        impersonal = signs.marked or signs.no_reply or _SAYS_AUTOMATIC.search(signs.notice)
+        stock = _STOCK_SUBJECT.match(signs.subject) and _ABOUT_A_MAIL.search(signs.notice)
+        undelivered = (titled and told and bool(impersonal or coded or stock)) or bool(
+            _OPENS_AS_NOTICE.match(signs.notice)
+        )
     if not undelivered:
         return None
     late = "(delay)" in signs.subject.lower() or (

@@ -16,8 +16,17 @@ CONTACT = "contact@partner.example"
 US = "mft@team.example"
 TOKEN = "MFT-20270104-090000-ABCDEFGH12345678"
 
+
+def fixed_rsa():
+    p, q = 3**646 + 314, 5**441 + 254  # Both prime.
+    d = pow(65537, -1, (p - 1) * (q - 1))
+    public = rsa.RSAPublicNumbers(65537, p * q)
+    numbers = rsa.RSAPrivateNumbers(p, q, d, d % (p - 1), d % (q - 1), pow(q, -1, p), public)
+    return numbers.private_key()
+
+
 PRIVATE = {
-    "rsa": rsa.generate_private_key(65537, 2048),
+    "rsa": fixed_rsa(),
     "ed25519": ed25519.Ed25519PrivateKey.from_private_bytes(bytes(range(32))),
     "ecdsa": ec.derive_private_key(7**80, ec.SECP256R1()),
 }

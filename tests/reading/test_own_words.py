@@ -139,3 +139,11 @@ def test_only_a_plain_yes_or_no_decides(text, answer):
 )
 def test_an_automatic_or_forged_yes_decides_nothing(header):
     assert read(bytes(mail("OUI", subject=TOKEN, **header))).answer is None
+
+
+def test_a_mail_is_read_as_an_editor_saved_it():
+    raw = (
+        "\ufeffSubject: RE: =?iso-8859-1?q?cl=E9?= =?utf-8?b?cw==?= à jour ✅\n\nVoilà ✅".encode()
+    )
+    found = read(raw)
+    assert (found.subject, found.new_text, found.stored) == ("RE: clés à jour ✅", "Voilà ✅", raw)

@@ -45,6 +45,13 @@ MACHINES = {
         Kind.BOUNCE,
         mail("Adresse introuvable.", subject="Non remis : Clé", From="postmaster@partner.example"),
     ),
+    "a gateway": (
+        Kind.BOUNCE,
+        mail(
+            "The message could not be delivered.", subject="Delivery failure", From="gw@p.example"
+        ),
+    ),
+    "a gateway's reply": (Kind.BOUNCE, mail(f"Votre message n'a pas pu être remis à\n{CONTACT}")),
     "marked reply": (Kind.AUTO_REPLY, mail("Merci.", **AUTOMATIC)),
     "French Outlook": (Kind.AUTO_REPLY, mail("En congés.", subject="Réponse automatique : Clé")),
     "behind a tag": (Kind.AUTO_REPLY, mail("Away.", subject="[EXTERNAL] Automatic reply: Key")),
