@@ -21,9 +21,7 @@ from bot.store.schema import columns_of
 from tests.desk import MONDAY, SETTINGS_FILE, Desk
 
 YEARS = 5
-WORDS = (
-    "Crédit Banque Caisse Mutuelle Groupe Société Union Nord Atlantique Rhône Alpes Épargne Flux"
-)
+WORDS = "Crédit Banque Caisse Mutuelle Groupe Société Union Nord Atlantique Rhône Alpes Épargne"
 
 
 async def _one_life(desk):

@@ -21,9 +21,10 @@ async def test_a_table_goes_in_and_a_proven_approved_key_comes_out(tmp_path, rel
     job_key = tmp_path / "job.key"
     job_key.touch(0o600)
     with dovecot() as imap, OpenSSH(tmp_path / "partner") as sshd:
+        login = f"{sshd.host};{sshd.port};{sshd.account}"
         (tmp_path / "partners.csv").write_text(
             "Partenaire;Email contact;Date expiration;Hôte;Port;Compte\n"
-            f"Société Épsilon;sftp@epsilon.example;1/1/2020;{sshd.host};{sshd.port};{sshd.account}\n"
+            f"Société Épsilon;sftp@epsilon.example;1/1/2020;{login}\n"
         )
         async with mail_servers() as mail:
             installation = Installation(

@@ -55,6 +55,8 @@ def _rotation_wait(case: Case, rotation: Rotation, policy: Policy, now: datetime
         return _approval_wait(case, rotation, policy, now)
     if rotation.emailed_at is None:
         return _watched("sending", rotation.opened_at + timedelta(hours=1), policy, now)
+    if rotation.promised_for and now.date() <= rotation.promised_for:
+        return Wait("paused", None, _end_of(rotation.promised_for, now))
     deadline = max(rotation.deadline, rotation.promised_for or date.min)
     return _watched("partner", _end_of(deadline, now), policy, now)
 

@@ -66,12 +66,15 @@ def waiting(work: Work, t: Texts, case: Case, wait: Wait) -> str:
 
 def outlook(work: Work, t: Texts, case: Case) -> str:
     """What the connection waits for or, if nothing, what comes next."""
-    if wait := wait_of(case, work.policy, work.now):
-        return waiting(work, t, case, wait)
+    wait, starts_on = wait_of(case, work.policy, work.now), work.policy.starts_on(case.connection)
     if case.connection.protocol is not Protocol.SFTP:
-        return t("wait.alerts_only", protocol=case.connection.protocol)
-    starts_on = work.policy.starts_on(case.connection)
-    return t("wait.starts", day=starts_on, due=starts_on <= work.today)
+        upcoming = t("wait.alerts_only", protocol=case.connection.protocol)
+    else:
+        upcoming = t("wait.starts", day=starts_on, due=starts_on <= work.today)
+    if wait is None:
+        return upcoming
+    awaited = waiting(work, t, case, wait)
+    return f"{awaited}, {upcoming}" if wait.reason == "expired" else awaited
 
 
 def confirmation(t: Texts, rotation: Rotation, *, inbound: bool) -> str:
