@@ -114,3 +114,8 @@ def of_partner(tx: Tx, typed: str) -> list[int]:
     rows = tx.execute(select(connections.c.id, connections.c.partner).where(begins))
     theirs = [number for number, partner in rows if names.fold(partner) == wanted]
     return sorted(theirs) or [named(tx, typed)]
+
+
+def partners(tx: Tx) -> list[str]:
+    query = select(connections.c.partner).distinct().order_by(connections.c.partner)
+    return list(tx.scalars(query))
