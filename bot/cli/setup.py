@@ -1,5 +1,105 @@
 """Installing and checking."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from bot.cli import context, units
+from bot.cli.context import Json, print_json, printable
+from bot.rotation.model import Language
+
 app = typer.Typer()
+_WHO = "'Name <address> [login] [Telegram id]'. Repeat for several."
+
+
+def _option(help: str, metavar: str = "TEXT") -> object:
+    return typer.Option(help=help, metavar=metavar)
+
+
+@app.command()
+def init(
+    ctx: typer.Context,
+    organisation: Annotated[str | None, _option("The name that partners see.")] = None,
+    address: Annotated[str | None, _option("Relève's own mailbox.", "ADDRESS")] = None,
+    provider: Annotated[str | None, _option("Who hosts it.", "gmail|microsoft|other")] = None,
+    imap: Annotated[str | None, _option("For another provider.", "HOST[:PORT]")] = None,
+    smtp: Annotated[str | None, _option("For another provider.", "HOST[:PORT]")] = None,
+    username: Annotated[str | None, _option("The mailbox's login, if not its address.")] = None,
+    tenant: Annotated[str | None, _option("Microsoft 365: the directory's id.", "ID")] = None,
+    client_id: Annotated[str | None, _option("Microsoft 365: the application's id.", "ID")] = None,
+    operator: Annotated[list[str] | None, _option(_WHO, "PERSON")] = None,
+    approver: Annotated[list[str] | None, _option("Who approves keys.", "PERSON")] = None,
+    security: Annotated[list[str] | None, _option("Who gets escalations.", "PERSON")] = None,
+    airtable_base: Annotated[str | None, _option("The base's id, as app….", "ID")] = None,
+    ca_file: Annotated[str | None, _option("The company's certificate authority.", "FILE")] = None,
+    language: Annotated[Language | None, typer.Option(help="The team's language.")] = None,
+    timezone: Annotated[str, _option("The team's time zone.", "ZONE")] = "Europe/Paris",
+    data_dir: Annotated[str, _option("From the settings file's folder.", "FOLDER")] = "data",
+) -> None:
+    """Write the settings file. At a terminal, it asks for what the flags leave out.
+
+    Secrets are asked for, or read from their variables: RELEVE_MAIL__IMAP__PASSWORD,
+    RELEVE_MAIL__OAUTH__CLIENT_SECRET, RELEVE_TELEGRAM__TOKEN, RELEVE_CLAUDE__API_KEY,
+    RELEVE_AIRTABLE__TOKEN and RELEVE_NETWORK__PROXY.
+    """
+    import sys
+
+    from bot.cli.interview import Interview
+    from bot.locales.texts import texts_in
+
+    here = context.current
+    if language is None and sys.stdin.isatty() and not here.config.exists():
+        language = typer.prompt("Langue / Language (fr, en)", "fr", type=Language)
+    Interview(texts_in(language or Language.FR), here.config, ctx.params).run()
+
+
+@app.command()
+def doctor(json: Json = False) -> None:
+    """Try each configured service, and name the remedy for each fault."""
+    import asyncio
+
+    from bot.doctor.examination import examine
+
+    here = context.current
+    settings, t = here.settings, here.texts
+
+    async def show() -> bool:
+        sound = True
+        async for finding in examine(settings, here.config, t):
+            sound &= finding.state != "fault"
+            if json:
+                print_json([finding])
+            else:
+                state = typer.style(t(f"doctor.{finding.state}").ljust(7), _COLOURS[finding.state])
+                typer.echo(f"{state} {t(f'doctor.{finding.check}'):17} {printable(finding.text)}")
+        return sound
+
+    if not asyncio.run(show()):
+        raise typer.Exit(1)
+
+
+_COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
+
+
+@app.command("units")
+def print_units(
+    name: Annotated[
+        str | None,
+        typer.Argument(help=f"One of {', '.join(units.UNITS)}; or {units.LAUNCHER}, the launcher."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write them there instead.")
+    ] = None,
+) -> None:
+    """Print the systemd units, fitted to this installation."""
+    if name not in (None, units.LAUNCHER, *units.UNITS):
+        raise typer.BadParameter(f"choose among {', '.join(units.UNITS)} and {units.LAUNCHER}")
+    for one in [name] if name else units.UNITS:
+        text = units.fitted(one, context.current.config)
+        if output:
+            (output / one).write_text(text, encoding="utf-8")
+            (output / one).chmod(0o755 if one == units.LAUNCHER else 0o644)
+            print(output / one)
+        else:
+            print(text if name else f"# {one}\n{text}\n", end="")

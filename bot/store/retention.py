@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from bot.config import Retention
-from bot.store.buttons import buttons
+from bot.store import memory, runs
 from bot.store.letters import letters
 from bot.store.logins import logins
 from bot.store.proposals import proposals
@@ -22,5 +22,7 @@ def purge(tx: Tx, retention: Retention, now: datetime) -> None:
     tx.execute(letters.update().where(old, letters.c.raw.is_not(None)).values(raw=None))
     quoting = (proposals.c.closed_at < mail) & proposals.c.reply.is_not(None)
     tx.execute(proposals.update().where(quoting).values(reply=None))
-    tx.execute(buttons.delete().where(buttons.c.made_at < now - _YEAR))
     tx.execute(logins.delete().where(logins.c.at < now - _YEAR))
+    model_input = now - timedelta(days=retention.model_input_days)
+    runs.purge(tx, model_input)
+    memory.purge(tx, model_input)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, time
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
@@ -11,7 +11,7 @@ from bot.agents.upkeep import BACKED_UP
 from bot.rotation.effects import Lane
 from bot.rotation.model import Status
 from bot.rotation.waits import wait_of
-from bot.store import marks, outbox, proposals
+from bot.store import marks, outbox, proposals, runs
 from bot.store.work import Work
 from bot.supervision import Loop
 from bot.web.health import is_well
@@ -34,6 +34,10 @@ def exposition(work: Work, loops: Sequence[Loop]) -> bytes:
     _loops(sheet, loops)
     _connections(sheet, work)
     _queues(sheet, work)
+    if claude := work.settings.claude:
+        spent = runs.spent(work.tx, datetime.combine(work.today, time(), work.now.tzinfo))
+        sheet.one("model_cost_today_dollars", "Since the team's midnight.", spent)
+        sheet.one("model_budget_dollars", "For one day.", claude.daily_budget)
     sheet.one("paused", "1 while a restore awaits a click.", bool(marks.get(work.tx, outbox.PAUSE)))
     if backed_up := marks.get(work.tx, BACKED_UP):
         at = datetime.fromisoformat(backed_up).timestamp()

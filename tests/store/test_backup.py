@@ -34,6 +34,7 @@ def private_key(desk, number):
 
 async def test_a_restore_holds_everything_until_an_operator_clicks(make_desk, database, tmp_path):
     target = {"kind": "key_file", "path": str(tmp_path / "{name}.key")}
+    (tmp_path / "acme.key").touch(mode=0o600)
     desk = make_desk(targets={"job": target}, **database)
     acme, globex = await desk.confirmed(target="job"), await desk.emailed("Globex")
     request = desk.case(acme).request.id
@@ -60,7 +61,7 @@ async def test_a_restore_holds_everything_until_an_operator_clicks(make_desk, da
 
     await desk.do(do.Accept(desk.proposals()[0].id))
     assert len(desk.mails_to("globex.example")) == before[0] + 1
-    assert not (tmp_path / "acme.key").exists()  # Its approval died with the restore.
+    assert (tmp_path / "acme.key").read_text() == ""  # Its approval died with the restore.
     await desk.approve(acme)
     assert desk.case(acme).status is Status.ACTIVATED
     assert desk.add("New") > globex
