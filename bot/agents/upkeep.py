@@ -10,7 +10,7 @@ from bot.store.work import Work
 
 BACKED_UP = "backed_up_at"  # Only scheduled backups set it: a single one by hand promises no more.
 _DONE_ON = "upkeep_done_on"
-_BACKUP_PATIENCE = timedelta(days=2)
+BACKUP_PATIENCE = timedelta(days=2)
 
 
 def owed(work: Work) -> bool:
@@ -23,7 +23,7 @@ def daily(work: Work) -> None:
     marks.put(work.tx, _DONE_ON, str(work.today))
     retention.purge(work.tx, work.settings.retention, work.now)
     last = marks.get(work.tx, BACKED_UP)
-    overdue = last and work.now - datetime.fromisoformat(last) > _BACKUP_PATIENCE
+    overdue = last and work.now - datetime.fromisoformat(last) > BACKUP_PATIENCE
     if overdue and work.policy.is_working_day(work.today):
         notices.tell_operators(work, News("upkeep.backup_overdue", facts={"since": last}))
 

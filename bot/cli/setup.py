@@ -95,8 +95,9 @@ def print_units(
     """Print the systemd units, fitted to this installation."""
     if name not in (None, units.LAUNCHER, *units.UNITS):
         raise typer.BadParameter(f"choose among {', '.join(units.UNITS)} and {units.LAUNCHER}")
+    here = context.current
     for one in [name] if name else units.UNITS:
-        text = units.fitted(one, context.current.config)
+        text = units.fitted(one, here.config, here.settings if here.config.exists() else None)
         if output:
             (output / one).write_text(text, encoding="utf-8")
             (output / one).chmod(0o755 if one == units.LAUNCHER else 0o644)
