@@ -1,4 +1,7 @@
-"""The command line inside the test's process, which saves a second of imports at each call."""
+"""The command line inside the test's process, which saves a second of imports at each call.
+
+Each returns what the command printed. A `Refusal` comes through as it is.
+"""
 
 import contextlib
 import io
@@ -9,10 +12,18 @@ from bot.cli import context
 from bot.cli.main import app
 
 
+def run_with(config, *arguments):
+    return _run(context.Context(config), arguments)
+
+
 def run_on(settings, *arguments):
-    """What the command printed. A `Refusal` comes through as it is."""
-    here = context.current = context.Context(settings.data_dir / "unread.toml")
+    here = context.Context(settings.data_dir / "unread.toml")
     here.settings = settings
+    return _run(here, arguments)
+
+
+def _run(here, arguments):
+    context.current = here
     command = get_command(app).commands[arguments[0]]
     try:
         with contextlib.redirect_stdout(io.StringIO()) as output:
