@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from bot.config import Retention
-from bot.store import memory, runs
+from bot.store import inbox, memory, runs
 from bot.store.letters import letters
 from bot.store.logins import logins
 from bot.store.proposals import proposals
@@ -17,6 +17,7 @@ _YEAR = timedelta(days=365)
 
 def purge(tx: Tx, retention: Retention, now: datetime) -> None:
     mail = now - timedelta(days=retention.mail_days)
+    inbox.purge(tx, mail)
     closed = select(rotations.c.id).where(rotations.c.closed_at.is_not(None))
     old = (letters.c.sent_at < mail) & letters.c.rotation_id.in_(closed)
     tx.execute(letters.update().where(old, letters.c.raw.is_not(None)).values(raw=None))

@@ -11,7 +11,7 @@ from bot.agents.upkeep import BACKED_UP
 from bot.rotation.effects import Lane
 from bot.rotation.model import Status
 from bot.rotation.waits import wait_of
-from bot.store import marks, outbox, proposals, runs
+from bot.store import inbox, marks, outbox, proposals, runs
 from bot.store.work import Work
 from bot.supervision import Loop
 from bot.web.health import is_well
@@ -72,6 +72,9 @@ def _queues(sheet: _Sheet, work: Work) -> None:
         sizes[backlog.lane], oldest[backlog.lane] = backlog.count, backlog.oldest
     asked = [proposal.asked_at for proposal in proposals.all_open(work.tx)]
     sizes["proposals"], oldest["proposals"] = len(asked), min(asked, default=work.now)
+    handled = inbox.count_by_rule(work.tx)
+    first = [mail.received_at for mail in inbox.waiting(work.tx, 1)]
+    sizes["inbox"], oldest["inbox"] = handled.get(None, 0), min(first, default=work.now)
     ages = {name: work.now.timestamp() - since.timestamp() for name, since in oldest.items()}
     sheet.by("queue", "queue_size", "Items that wait.", sizes)
     sheet.by("queue", "queue_age_seconds", "How long the oldest item has waited.", ages)

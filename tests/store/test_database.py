@@ -14,7 +14,7 @@ from bot.agents import upkeep
 from bot.faults import Refusal
 from bot.rotation import actions as do
 from bot.rotation.model import Status
-from bot.store import connections, journal, letters, marks, proposals, rotations, upgrade
+from bot.store import connections, inbox, journal, letters, marks, proposals, rotations, runs, upgrade
 from bot.store.database import Store
 from bot.store.tables import all_tables
 from tests.desk import make_settings
@@ -56,6 +56,26 @@ async def test_a_whole_rotation_then_retention_leave_a_journal_that_verifies(des
     desk.store.write(upkeep.daily)
     assert desk.store.read(kept) == ([{False}, {True}], False)
     assert journal.first_break(desk.journal()) is None
+
+
+def test_received_mail_and_model_inputs_each_have_their_time(desk):
+    def store(work):
+        inbox.put_piece(work.tx, work.vault, "digest", b"a mail", 0, work.now)
+        inbox.add(work.tx, "INBOX", "digest", work.now, "partner", junk=False)
+        names = dict.fromkeys(("trigger", "prompt", "version", "model"), "x")
+        runs.add_all(work.tx, [runs.Run(at=work.now, input="a reply", cost=0.5, **names)])
+
+    def kept_after(days):
+        desk.clock.now += timedelta(days=days)
+        desk.store.write(upkeep.daily)
+        with desk.store.engine.begin() as tx:
+            [mail], [run] = inbox.everything(tx), runs.latest(tx, 9)
+            return inbox.content(tx, desk.store.vault, mail), run.input, run.cost
+
+    desk.store.write(store)
+    assert kept_after(29) == (b"a mail", "a reply", 0.5)
+    assert kept_after(2) == (b"a mail", None, 0.5)
+    assert kept_after(1800) == (b"", None, 0.5)
 
 
 def test_a_failed_transaction_leaves_nothing(desk):
