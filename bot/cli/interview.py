@@ -29,12 +29,12 @@ _PERSON = re.compile(
     r"(?P<name>[^<>]+?)\s*<(?P<email>[^<>\s]+)>(?:\s+(?P<login>[^\d\s]\S*))?(?:\s+(?P<id>\d+))?"
 )
 _SERVER = re.compile(r"(?P<host>[\w.-]+)(?::(?P<port>\d+))?")
-_SHAPES = {
+_SHAPES: dict[str, re.Pattern[str]] = {
     "address": ADDRESS,
     "provider": re.compile("gmail|microsoft|other"),
     "imap": _SERVER,
     "smtp": _SERVER,
-    **dict.fromkeys(Role, _PERSON),
+    **dict.fromkeys(map(str, Role), _PERSON),
 }
 _TELEGRAM, _PROXY = "RELEVE_TELEGRAM__TOKEN", "RELEVE_NETWORK__PROXY"
 
@@ -128,9 +128,9 @@ class Interview:
             ):
                 lines.append(line)
             for found in filter(None, map(_PERSON.fullmatch, lines)):
-                new = {"name": found["name"], "email": found["email"].lower(), "roles": []}
-                person = people.setdefault(found["email"].lower(), new)
-                person["roles"].append(role)
+                email = found["email"].lower()
+                person = people.setdefault(email, {"name": found["name"], "email": email})
+                person["roles"] = sorted({role, *person.get("roles", ())})
                 person["login"] = person.get("login") or found["login"]
                 person["telegram_id"] = person.get("telegram_id") or int(found["id"] or 0)
         first, *_ = team = list(people.values())

@@ -69,7 +69,7 @@ class ApprovalPage:
             return Page(t, 429, t("web.too_many"), t("web.too_many_remedy"))
         guesses[client] += 1  # Before the look-up, or parallel guesses would all get through.
         token = TOKEN.match(request.match_info["token"])  # Mail readers append punctuation.
-        found = token and await self._store.look(_holder, token[0])
+        found = await self._store.look(_holder, token[0]) if token else None
         if not found:
             return Page(t, 404, t("web.unknown"), t("web.unknown_remedy"))
         guesses[client] -= 1

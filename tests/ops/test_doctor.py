@@ -1,9 +1,5 @@
 import asyncio
 import json
-import pwd
-import os
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 

@@ -14,7 +14,17 @@ from bot.agents import upkeep
 from bot.faults import Refusal
 from bot.rotation import actions as do
 from bot.rotation.model import Status
-from bot.store import connections, inbox, journal, letters, marks, proposals, rotations, runs, upgrade
+from bot.store import (
+    connections,
+    inbox,
+    journal,
+    letters,
+    marks,
+    proposals,
+    rotations,
+    runs,
+    upgrade,
+)
 from bot.store.database import Store
 from bot.store.tables import all_tables
 from tests.desk import make_settings
