@@ -44,7 +44,7 @@ async def test_a_sound_installation_has_no_fault(make_desk, mail, tmp_path):
     (tmp_path / "acme.key").touch(mode=0o600)
     async with TelegramStandIn([1, 2, 3]) as telegram, ClaudeStandIn() as claude:
         with Airtable(rate_limited=False) as airtable:
-            airtable.original()
+            airtable.original(Contact="email")
             desk = make_desk(
                 mail=mail.settings,
                 telegram={"token": telegram.token, "api_url": telegram.url},
