@@ -31,6 +31,9 @@ class Fault:
 
 DAMAGED = Fault("keys.damaged")
 _UNSUPPORTED = Fault("keys.unsupported")
+_CERTIFICATE = Fault("keys.certificate")
+_LONGEST = 8000  # Characters of one public key, wrapped and quoted.
+_DSA = bytes.fromhex("2a8648ce380401")  # Its identifier in DER. `cryptography` is dropping DSA.
 
 # How many length-prefixed fields make a key of each type (RFC 4253, 5656 and 8709).
 _FIELDS = {"ssh-rsa": 3, "ssh-dss": 5, "ssh-ed25519": 2} | {
@@ -90,6 +93,8 @@ def public_half(private: str) -> PublicKey | None:
     if key.startswith(OPENSSH):
         # The public key follows the cipher's three fields, a count and a length, always in clear.
         return _whole(key[_fields_end(key, 3, len(OPENSSH)) + 8 :])
+    if _DSA in key[:30]:
+        return None
     with suppress(*UNREADABLE):
         pair = serialization.load_der_private_key(key, None, unsafe_skip_rsa_key_validation=True)
         return PublicKey.of(pair.public_key())  # type: ignore[arg-type]
@@ -119,8 +124,12 @@ def _candidates(text: str) -> Iterator[PublicKey | Fault]:
     text = _INVISIBLE.sub("", text)
     named = {match.end(): match[1] for match in _NAMED.finditer(text)}
     starts = [match.start() for match in _START.finditer(text)]
+    key: PublicKey | Fault | None = None
     for start, end in pairwise([*starts, len(text)]):
-        key, name = _ssh_key(text[start : min(end, start + 8000)]), named.pop(start, None)
+        name = named.pop(start, None)
+        if key is _CERTIFICATE and name is None:  # Its authority's key, inside it.
+            continue
+        key = _ssh_key(text[start : min(end, start + _LONGEST)])
         yield DAMAGED if isinstance(key, PublicKey) and name not in (None, key.algorithm) else key
     if named:  # A key type, followed by what is no key.
         yield DAMAGED
@@ -134,7 +143,7 @@ def _ssh_key(text: str) -> PublicKey | Fault:
     blob = _decoded(squeezed(text))
     name = _name(blob)
     if name.endswith("-cert-v01@openssh.com"):
-        return Fault("keys.certificate")
+        return _CERTIFICATE
     if name.startswith("sk-") or name == "ssh-ed448":
         return _UNSUPPORTED
     key = _whole(blob)
@@ -153,6 +162,8 @@ def _ssh_key(text: str) -> PublicKey | Fault:
 
 
 def _pem_key(der: bytes) -> PublicKey | Fault:
+    if _DSA in der[:30]:
+        return Fault("keys.dsa")
     try:
         key = serialization.load_der_public_key(der)
     except UNREADABLE:

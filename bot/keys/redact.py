@@ -42,7 +42,7 @@ def _encoded(phrase: bytes) -> Iterator[str]:
 KEY_START = re.compile(
     "b3BlbnNzaC1rZXktdjE"  # OpenSSH.
     "|P2/56wAA"  # ssh.com.
-    "|MII..[AQgw]IB(?:AA[JK]|ADA[NL]Bg|ADCC..{4}qGSM)"  # PKCS#1 and PKCS#8: RSA, DSA.
+    "|MII..[AQgw]IB(?:AA[JK]|ADA[NL]Bg|ADCC...GByqGSM)"  # PKCS#1 and PKCS#8: RSA, DSA.
     "|MI[GH].AgE(?:AMB[AM]GByqG|BB[DE])|MH.CAQEEI"  # PKCS#8 and SEC 1: ECDSA.
     "|M[C-H].CAQ[AE]w(?:BQYDK2V|E[Aw]YHKoZI)"  # PKCS#8: Ed25519, short ECDSA.
     "|MI[GH].M..GCSqGSIb3DQEFD|MII...B.BgkqhkiG9w0BBQ0"  # Encrypted PKCS#8.

@@ -33,7 +33,7 @@ _RESERVATION = _words(
     r"|d[eè]s qu\w*|une fois|attend\w*|pas|jamais"
     r"|[àa] partir|jusqu\w*|cependant|toutefois|par contre|d'abord|annul\w*|refus\w*|^\W*non?|stop"
     r"|il faut|en fait|est-ce|pourquoi|only|after|before|once|when|until|wait\w*|not|\w+n't|never"
-    "|hold|pending|however|though|first|cancel|actually|as soon as|make sure|why|(?:can|could) you"
+    "|hold|pending|however|though|(?-i:first)|cancel|actually|as soon as|make sure|why|(?:can|could) you"
 )
 _TIMING = _words(
     r"demain|soir|nuit|semaine|week-?end|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche|plus tard"
@@ -107,7 +107,12 @@ def _qualified(lines: list[str], answer: bool) -> bool:
 
 def _without_small_print(lines: list[str]) -> list[str]:
     """A company's legal footer is full of "if", in as many paragraphs as it has languages."""
+    signed = False
     for number, line in enumerate(lines):
-        if _FOOTER_OPENS.match(line) and _SMALL_PRINT.search(" ".join(lines[number : number + 4])):
+        signed = signed or bool(_SIGN_OFF.fullmatch(line))
+        opens = _FOOTER_OPENS.match(line) and _SMALL_PRINT.search(
+            " ".join(lines[number : number + 4])
+        )
+        if opens or (signed and _SMALL_PRINT.search(line)):
             return [*lines[:number], *filter(_POSTSCRIPT.match, lines[number:])]
     return lines

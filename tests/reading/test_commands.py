@@ -111,3 +111,12 @@ def test_an_imported_key_is_the_one_exported(releve, tmp_path):
     assert PUBLIC["ed25519"].fingerprint in imported.stdout
     releve("key", "export", "Partner", "--output", "exported")
     assert read_key(tmp_path / "exported").public == PUBLIC["ed25519"]
+
+
+@pytest.mark.parametrize("identity", ["a", "ab", "abc"])  # Each alignment of base64.
+def test_a_certificate_does_not_offer_its_authoritys_key(identity, keygen, tmp_path):
+    keygen("-t", "ed25519", "-N", "")
+    (tmp_path / "user.pub").write_text(OTHER.line)
+    keygen("-s", tmp_path / "id", "-I", identity, tmp_path / "user.pub")
+    found = read(bytes(mail((tmp_path / "user-cert.pub").read_text())))
+    assert (found.keys, found.key_faults) == ((), ("keys.certificate",))

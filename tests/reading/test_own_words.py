@@ -100,6 +100,7 @@ ANSWERS = {
         "OUI\n\nEnvoyé à partir de Outlook pour iOS<https://outlook.example/?x>",
         "Hi team,\nYES\nI checked the fingerprint.\n\nSent from my phone",
         f"OUI\n\nApprobateur\n\n{FOOTER}",
+        "YES\nRegards\nFirst Example Bank\n\nWe accept no liability if mail is not secure.",
         "YES\n\nThis email is confidential. If you received it in error, tell us.",
     ],
     False: ["NON", "No.", "NON\nL'empreinte n'est pas la bonne."],
