@@ -13,7 +13,7 @@ from bot.intake import rations, ties
 from bot.intake.words import clean
 from bot.mail.imap import Fetched
 from bot.mail.incoming import Incoming
-from bot.mail.reader import LARGE, Outcome, read_all
+from bot.mail.reader import LARGE, Outcome, Reader
 from bot.mail.sorting import Rule
 from bot.rotation.effects import News
 from bot.rotation.people import Role
@@ -29,7 +29,11 @@ _REMEMBERED = 200
 class Arrivals:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._reader = Reader()
         self._readings: dict[str, Incoming] = {}  # Spares the handler a second parse.
+
+    async def close(self) -> None:
+        await self._reader.close()
 
     async def store(
         self,
@@ -71,7 +75,7 @@ class Arrivals:
         digests = [mail.digest for mail in mails]
         known = await self._store.look(lambda work: inbox.already_have(work.tx, digests))
         new = [mail for mail in mails if mail.digest not in known]
-        read = list(zip(new, await read_all([mail.raw for mail in new]), strict=True))
+        read = list(zip(new, await self._reader.read_all([mail.raw for mail in new]), strict=True))
         kept = await self._store.look(lambda work: [pair for pair in read if wanted(work, *pair)])
         for mail, outcome in kept:
             if isinstance(outcome, Incoming):
@@ -90,8 +94,12 @@ class Arrivals:
         if remembered := self._readings.pop(mail.digest, None):
             return remembered
         raw = await self._store.look(lambda work: inbox.content(work.tx, work.vault, mail))
-        [outcome] = await read_all([raw])
-        return replace(outcome, stored=b"") if isinstance(outcome, Incoming) else outcome
+        [outcome] = await self._reader.read_all([raw])
+        if isinstance(outcome, Refusal):
+            return outcome
+        if mail.key_cut:  # What is left of it cannot tell which key was the leaked one's half.
+            outcome = replace(outcome, keys=(), key_faults=("keys.private",))
+        return replace(outcome, stored=b"")
 
 
 def _answers_us(work: Work, outcome: Outcome, *, or_from_contact: bool = False) -> bool:
@@ -117,7 +125,9 @@ def _keep_all(work: Work, mails: Sequence[tuple[Fetched, Outcome]], *, junk: boo
             _report_unreadable(work, mail, outcome)
         else:
             _put_piece(work, mail, outcome, 0)
-            inbox.add(work.tx, mail.place, mail.digest, work.now, junk=junk)
+            inbox.add(
+                work.tx, mail.place, mail.digest, work.now, junk=junk, key_cut=outcome.private_key
+            )
             work.bells.add(BELL)
             if outcome.private_key:
                 _report_private_key(work, mail, outcome)

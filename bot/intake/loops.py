@@ -22,5 +22,5 @@ def mailbox_loops(store: Store, orchestrator: "Orchestrator | None") -> list[Loo
     return [
         Loop("imap", "imap", inbox.turn, inbox.close, patience),
         Loop("imap_junk", "imap", junk.turn, junk.close, patience),
-        Loop("intake", "daemon", handler.turn, patience=900),
+        Loop("intake", "daemon", handler.turn, arrivals.close, patience=900),
     ]

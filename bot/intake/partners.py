@@ -116,7 +116,7 @@ def _as_reply(work: Work, number: int, mail: Incoming, tie: Tie, case: Case | No
     contacts = case.connection.contacts if case else ()
     relayed = bool(case and _from_our_team(work, mail, case) and mail.forwarded_from)
     author = ties.author(work, mail) if relayed else mail.sender
-    offered = (mail.keys if mail.forwarded_from else mail.new_keys)[:_MOST_KEYS]
+    offered = mail.new_keys[:_MOST_KEYS]
     ours = [
         key for key in offered if (known := keyring.find(work.tx, key.fingerprint)) and known.held
     ]
@@ -124,7 +124,7 @@ def _as_reply(work: Work, number: int, mail: Incoming, tie: Tie, case: Case | No
     return Reply(
         mail=number,
         sender=clean(work, author),
-        text=clean(work, mail.text if relayed else mail.new_text, QUOTE),
+        text=clean(work, mail.forwarded_text if relayed else mail.new_text, QUOTE),
         known_contact=author in contacts,
         in_thread=bool(case and case.open and tie.rotation == case.open.id),
         verified=mail.dmarc is Dmarc.PASS and not relayed,

@@ -13,6 +13,7 @@ from bot.store.database import Store
 from bot.store.work import Work
 
 _FIRST_START = "mailbox_first_start"
+_FIRST_WAIT = 0.5
 _DAY = timedelta(days=1)  # More than the server's zone and clock can be off by.
 
 
@@ -43,6 +44,7 @@ class Poller:
         self._first_start = store.write(first_start)
         self._mailbox: Mailbox | None = None
         self._selected: Selected | None = None
+        self._wait = _FIRST_WAIT
         self._unread: deque[int] = deque()
 
     async def turn(self, *, wait: bool = True) -> bool:
@@ -53,9 +55,14 @@ class Poller:
                 self._mailbox, wait = await self._account.open(), False
             selected = await self._select(self._mailbox)
             if selected and await self._step(self._mailbox, selected):
+                self._wait = _FIRST_WAIT
                 return True
             if wait:
-                await self._mailbox.wait_for_change(selected, self._imap.poll_seconds)
+                # Some servers never announce a mail that came just before IDLE began, and mails
+                # come in bursts: look again soon, then less and less often.
+                seconds = min(self._wait, self._imap.poll_seconds)
+                self._wait = seconds * 4
+                await self._mailbox.wait_for_change(selected, seconds)
             return False
         except BaseException:
             await self.close()

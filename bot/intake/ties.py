@@ -7,13 +7,12 @@ from itertools import islice
 
 from bot.config import Person
 from bot.mail.incoming import Incoming
-from bot.mail.reader import LARGE
 from bot.rotation.model import Case, Rotation
 from bot.store import approvals, connections, contacts, letters, rotations
 from bot.store.approvals import Holder
 from bot.store.work import Work
 
-_REFERENCE = re.compile(rotations.REFERENCE, re.IGNORECASE)
+_REFERENCE = re.compile(rotations.REFERENCE)
 _MOST = 50  # Of each clue, so that no mail costs thousands of queries.
 
 
@@ -70,7 +69,7 @@ def _by_thread(work: Work, mail: Incoming) -> list[Rotation]:
 
 
 def _referred_to(work: Work, text: str) -> list[Rotation]:
-    references = islice(dict.fromkeys(_REFERENCE.findall(text[:LARGE].upper())), _MOST)
+    references = islice(dict.fromkeys(_REFERENCE.findall(text.upper())), _MOST)
     return [one for name in references if (one := rotations.with_reference(work.tx, name))]
 
 

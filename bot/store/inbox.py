@@ -30,6 +30,7 @@ inbox = Table(
     Column("id", Integer, primary_key=True),
     Column("place", Text, nullable=False),
     Column("junk", Boolean, nullable=False),
+    Column("key_cut", Boolean, nullable=False),  # It came with a private key.
     Column("digest", Text, nullable=False, index=True),  # SHA-256 of the mail as it came.
     Column("received_at", Moment, nullable=False, index=True),
     Column("rule", Text, index=True),  # None until it is handled.
@@ -55,6 +56,7 @@ class Received:
     id: int
     place: str  # Folder, UIDVALIDITY and UID, as in an IMAP URL (RFC 5092).
     junk: bool
+    key_cut: bool
     digest: str
     received_at: datetime
     rule: str | None
@@ -68,10 +70,17 @@ _UPDATE_PIECE = pieces.update().where(pieces.c.name == bindparam("piece"))
 
 
 def add(
-    tx: Tx, place: str, digest: str, now: datetime, rule: str | None = None, *, junk: bool
+    tx: Tx,
+    place: str,
+    digest: str,
+    now: datetime,
+    rule: str | None = None,
+    *,
+    junk: bool,
+    key_cut: bool = False,
 ) -> None:
     row = {"place": place, "junk": junk, "digest": digest, "received_at": now, "rule": rule}
-    tx.execute(inbox.insert(), row)
+    tx.execute(inbox.insert(), row | {"key_cut": key_cut})
 
 
 def put_piece(tx: Tx, vault: Vault, digest: str, mail: bytes, offset: int, now: datetime) -> None:

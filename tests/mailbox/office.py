@@ -21,13 +21,14 @@ class Office:
 
     def start(self):
         store = self.desk.store
-        account, arrivals = Account.of(store.settings), Arrivals(store)
+        account = Account.of(store.settings)
+        self.arrivals = arrivals = Arrivals(store)
         self.pollers = [Poller(store, account, arrivals, junk=junk) for junk in (False, True)]
         self.handler = Handler(store, arrivals, self._read_reply)
 
     async def close(self):
-        for poller in self.pollers:
-            await poller.close()
+        for part in (*self.pollers, self.arrivals):
+            await part.close()
 
     async def restart(self):
         await self.close()

@@ -14,7 +14,7 @@ from bot.demo.mail_servers import mail_servers, reply_to
 from bot.faults import Unavailable
 from bot.intake import poller
 from bot.intake.loops import mailbox_loops
-from bot.mail import folders, imap
+from bot.mail import folders, imap, reader
 from bot.mail.incoming import MAX_BYTES
 from bot.rotation.model import Status
 from bot.store import inbox
@@ -22,6 +22,8 @@ from bot.supervision import Supervisor
 from tests.desk import OPERATOR
 from tests.mailbox.office import Office, letter
 from tests.servers.dovecot import JUNK, dovecot
+
+PROSE = "A line of a long log, pasted into the mail by a partner who means well.\n"
 
 
 @pytest.fixture
@@ -147,6 +149,17 @@ async def test_a_large_mail_is_stored_whole_and_handled_after_a_restart(server, 
     await office.catch_up()
     assert office.content(office.rows()[0]) == raw
     assert "> See the capture." in office.desk.told(OPERATOR)[0]
+
+
+async def test_a_reading_that_takes_too_long_costs_that_mail_alone(monkeypatch):
+    slow, sound = (letter(text=PROSE * 4000, subject=name).as_bytes() for name in ("Slow", "Sound"))
+    large = reader.Reader()
+    with monkeypatch.context() as patch:
+        patch.setattr(reader, "TIMEOUT", 0)
+        [refusal] = await large.read_all([slow])
+    assert refusal.code == "intake.reading_too_slow"
+    assert [mail.subject for mail in await large.read_all([sound, slow])] == ["Sound", "Slow"]
+    await large.close()
 
 
 async def test_a_wrong_password_and_an_unknown_authority_are_named(server, opened):

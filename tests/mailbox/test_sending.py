@@ -27,7 +27,8 @@ async def test_a_deferred_mail_is_not_marked_sent_and_keeps_its_message_id(desk,
     servers.outgoing.answer = "451 4.3.0 Try again later"
     acme = await desk.emailed()
     assert desk.case(acme).status is Status.NEW
-    owed, *_ = desk.store.read(lambda work: outbox.pending(work.tx))
+    pending = desk.store.read(lambda work: outbox.pending(work.tx))
+    [owed] = [one for one in pending if one.effect.kind == "partner_mail"]
 
     servers.outgoing.answer = None
     await desk.wait(minutes=1)
