@@ -33,7 +33,8 @@ _RESERVATION = _words(
     r"|d[eè]s qu\w*|une fois|attend\w*|pas|jamais"
     r"|[àa] partir|jusqu\w*|cependant|toutefois|par contre|d'abord|annul\w*|refus\w*|^\W*non?|stop"
     r"|il faut|en fait|est-ce|pourquoi|only|after|before|once|when|until|wait\w*|not|\w+n't|never"
-    "|hold|pending|however|though|(?-i:first)|cancel|actually|as soon as|make sure|why|(?:can|could) you"
+    "|hold|pending|however|though|(?-i:first)|cancel"
+    "|actually|as soon as|make sure|why|(?:can|could) you"
 )
 _TIMING = _words(
     r"demain|soir|nuit|semaine|week-?end|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche|plus tard"
