@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
@@ -27,7 +30,7 @@ class Format(StrEnum):
 @app.command()
 def export(
     name: Name,
-    output: Annotated[Path, typer.Option(metavar="FILE", help="A file that does not exist yet.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="A new file, or - for a pipe.")],
     format: Annotated[Format, typer.Option(help="pem is for older platforms.")] = Format.OPENSSH,
     previous: Annotated[
         bool, typer.Option("--previous", help="The key to go back to, during a rollback.")
@@ -44,19 +47,37 @@ def export(
     def take(work: Work) -> KeyPair:
         return custody.export(work.by(actor), work.case(named(work.tx, name)), previous=previous)
 
-    # The file is claimed first and filled last: no key leaves without its journal entry.
+    to_pipe = str(output) == "-"
+    with _piped() if to_pipe else _claimed(output) as file:
+        pair = here.store.write(take)
+        file.write(pair.pem() if format is Format.PEM else pair.private)
+    done = "key_file.piped" if to_pipe else "cli.key_exported"
+    line = here.texts(done, path=output, fingerprint=pair.public.fingerprint)
+    print(line, file=sys.stderr if to_pipe else sys.stdout)
+
+
+@contextmanager
+def _claimed(path: Path) -> Iterator[BinaryIO]:
+    """Claimed first and filled last: no key leaves without its journal entry."""
     try:
-        descriptor = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
-        raise Refusal("refusal.file_exists", path=str(output)) from None
+        raise Refusal("refusal.file_exists", path=str(path)) from None
     with os.fdopen(descriptor, "wb") as file:
         try:
-            pair = here.store.write(take)
-            file.write(pair.pem() if format is Format.PEM else pair.private)
+            yield file
         except BaseException:
-            output.unlink()
+            path.unlink()
             raise
-    print(here.texts("cli.key_exported", path=output, fingerprint=pair.public.fingerprint))
+
+
+@contextmanager
+def _piped() -> Iterator[BinaryIO]:
+    """For an operator who cannot read the files of the service's user."""
+    if sys.stdout.isatty():
+        raise Refusal("key_file.terminal")
+    yield sys.stdout.buffer
+    sys.stdout.buffer.flush()
 
 
 @app.command("import")

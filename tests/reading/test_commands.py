@@ -109,7 +109,9 @@ def test_an_imported_key_is_the_one_exported(releve, tmp_path):
     releve("add", "Partner", "--expires", "+300")
     imported = releve("key", "import", "Partner", "id", "--current")
     assert PUBLIC["ed25519"].fingerprint in imported.stdout
-    releve("key", "export", "Partner", "--output", "exported")
+    piped = releve("key", "export", "Partner", "--output", "-")
+    assert PUBLIC["ed25519"].fingerprint in piped.stderr
+    (tmp_path / "exported").write_text(piped.stdout)
     assert read_key(tmp_path / "exported").public == PUBLIC["ed25519"]
 
 
