@@ -50,7 +50,7 @@ def init(
 
     here = context.current
     if language is None and sys.stdin.isatty() and not here.config.exists():
-        language = typer.prompt("Langue / Language (fr, en)", "fr", type=Language)
+        language = typer.prompt("Langue / Language", "fr", type=Language)
     Interview(texts_in(language or Language.FR), here.config, ctx.params).run()
 
 

@@ -1,9 +1,11 @@
 """The web server: health, metrics and the approval page."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from bot.config import Web
@@ -13,6 +15,7 @@ from bot.supervision import Loop
 from bot.web import health, metrics
 from bot.web.approval import ApprovalPage
 
+log = logging.getLogger(__name__)
 _TURN_SECONDS = 60
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -25,6 +28,14 @@ _HEADERS = {
     "X-Robots-Tag": "noindex, nofollow",
     "Server": "releve",
 }
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request's error quotes any piece of it, where no filter would know a token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+log.addFilter(_is_our_fault)
 
 
 class Server:
@@ -47,7 +58,7 @@ class Server:
         app.router.add_get("/approve/{token:.*}", page.handle)
         app.router.add_post("/approve/{token:.*}", page.handle)
         app.on_response_prepare.append(_add_headers)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=1)
         await runner.setup()
         host, port = self._settings.host, self._settings.port
         try:

@@ -25,6 +25,10 @@ async def test_only_a_typed_answer_decides_and_the_first_one_wins(site, http, ca
     for form in {}, {"answer": ""}, {"answer": "on"}, {"answer": "yes if"}, {"approve": "yes"}:
         assert (await http(link, "POST", data=form)).status == 400
     assert (await http(link, "POST", data={"answer": "y" * 5000})).status == 413
+    reader, writer = await asyncio.open_connection("127.0.0.1", site.settings.web.port)
+    writer.write(f"GET {link} HTTP/9\r\n\r\n".encode())
+    assert b" 400 " in await reader.readline()
+    writer.close()
     assert site.case(acme).request.state is Approval.PENDING
 
     answers = [http(url, "POST", data={"answer": " Oui. "}) for url in (link, other, link)]
