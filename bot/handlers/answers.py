@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from bot.agents.perform import perform
 from bot.faults import Refusal
-from bot.handlers import keyboard, naming, screens
+from bot.handlers import keyboard, naming, screens, upload
 from bot.handlers.commands import ACTIONS
 from bot.handlers.keyboard import Answer
 from bot.handlers.line import Line, parse
 from bot.handlers.next_steps import next_steps, show
 from bot.handlers.turn import Turn
+from bot.handlers.voice import Voice
 from bot.rotation import actions as do
 from bot.rotation.people import Channel
 from bot.store import buttons, cards, memory, updates
@@ -41,6 +42,7 @@ class Responder:
     def __init__(self, store: Store, orchestrator: "Orchestrator | None") -> None:
         self._store = store
         self._orchestrator = orchestrator
+        self._voice = Voice(store)
 
     async def answer(self, turn: Turn) -> Answer:
         incoming = turn.incoming
@@ -49,7 +51,16 @@ class Responder:
                 case "press":
                     return await self._pressed(turn)
                 case "text":
+                    if incoming.held_secret:
+                        await turn.say(turn.t("telegram.secret_removed"))
                     return await self._typed(turn, incoming.text)
+                case "voice":
+                    heard = await self._voice.hear(turn)
+                    if isinstance(heard, str):
+                        return await self._typed(turn, heard)
+                    return await self._say(turn, heard)
+                case "document":
+                    return await self._say(turn, await upload.preview(turn))
                 case "edit":
                     raise Refusal("telegram.edited")
                 case _:
@@ -58,14 +69,12 @@ class Responder:
             return await self._say(turn, Message(turn.t.refusal(refusal)))
 
     async def close(self) -> None:
-        return
+        await self._voice.close()
 
     async def _say(self, turn: Turn, message: Message, replaces: int | None = None) -> Answer:
         return await self._store.run(keep, turn.incoming, message, replaces)
 
     async def _typed(self, turn: Turn, text: str) -> Answer:
-        if turn.incoming.held_secret:
-            await turn.say(turn.t("telegram.secret_removed"))
         if (line := parse(turn.t, text)) is None:
             return await self._say(turn, await self._free_text(turn, text))
         try:
@@ -79,8 +88,10 @@ class Responder:
             return await self._say(turn, await self._store.look(screen, line), turned)
         if build := ACTIONS.get(line.command):
             return await self._store.run(_act, turn, lambda work: build(work, line))
-        if line.command == "reset":
-            return await self._store.run(_reset, turn)
+        if chore := _CHORES.get(line.command):
+            return await self._store.run(
+                lambda work: keep(work, turn.incoming, chore(work, turn, line))
+            )
         nearest = difflib.get_close_matches(line.command, screens.menu(turn.t), n=1)
         raise Refusal("telegram.unknown_command", nearest=nearest)
 
@@ -95,9 +106,19 @@ class Responder:
         return await self._typed(turn, outcome) if isinstance(outcome, str) else outcome
 
 
-def _reset(work: Work, turn: Turn) -> Answer:
+def _reset(work: Work, turn: Turn, line: Line) -> Message:
     memory.clear(work.tx, turn.incoming.chat)
-    return keep(work, turn.incoming, Message(turn.t("telegram.forgotten")))
+    return Message(turn.t("telegram.forgotten"))
+
+
+def _import(work: Work, turn: Turn, line: Line) -> Message:
+    if not turn.incoming.press:
+        raise Refusal("telegram.send_table")
+    return upload.confirm(work, turn.t, turn.person.acting(Channel.TELEGRAM), line.text)
+
+
+# The commands that write, and are no action.
+_CHORES = {"reset": _reset, "import": _import}
 
 
 def _act(work: Work, turn: Turn, build: Callable[[Work], do.Action]) -> Answer:
@@ -112,6 +133,13 @@ def _press(work: Work, turn: Turn) -> Answer | str:
     if press is None:
         raise Refusal("telegram.button_spent")
     if isinstance(action := press.meaning, str):
+        if not action.startswith("/"):
+            # One reading of a voice note is chosen, once. From now on it is a typed message.
+            for token in (incoming.press.token, *incoming.press.beside):
+                buttons.spend(work.tx, token)
+            chosen = {"kind": "text", "text": action, "press": None, "held_secret": False}
+            typed = incoming.model_copy(update=chosen)
+            updates.rewrite(work.tx, incoming.update, typed.model_dump_json())
         return action
     if connection := keyboard.connection_of(action):
         if keyboard.rotation_of(work, connection) != press.rotation_id:

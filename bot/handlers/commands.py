@@ -31,32 +31,24 @@ _FIELDS = {alias: field for field, aliases in _FIELD_NAMES.items() for alias in 
 _COMPROMISED = ("compromised", "compromis", "compromise")
 
 
-def _named(line: Line) -> str:
-    if not line.text:
+def _given(line: Line, words: str) -> str:
+    if not words:
         raise line.misused
-    return line.text
+    return words
 
 
 def _on(build: Callable[[int], do.Action]) -> Command:
     """A name and nothing else."""
-    return lambda work, line: _for_name(work, _named(line), build)
-
-
-def _for_name(work: Work, name: str, build: Callable[[int], do.Action]) -> do.Action:
-    try:
-        return build(naming.only(work.tx, name))
-    except naming.Ambiguous as doubt:
-        doubt.choices = [(name, build(n)) for name, n in doubt.choices if isinstance(n, int)]
-        raise
+    return lambda work, line: naming.only(work.tx, _given(line, line.text), build)
 
 
 def _with(
     build: Callable[[Work, Line, int, str], do.Action], *, free_text: bool = False
 ) -> Command:
     """A name, and then more words."""
-    return lambda work, line: naming.resolve(
+    return lambda work, line: naming.leading(
         work.tx,
-        _named(line),
+        _given(line, line.text),
         lambda number, rest: build(work, line, number, rest),
         free_text=free_text,
     )
@@ -98,12 +90,6 @@ def _schedule(work: Work, line: Line, number: int, when: str) -> do.Action:
     return do.Schedule(number, typed.moment(_given(line, when), work.now))
 
 
-def _given(line: Line, words: str) -> str:
-    if not words:
-        raise line.misused
-    return words
-
-
 def _fields(line: Line) -> tuple[str, dict[str, str]]:
     """`Acme Corp contact=a@acme.example window=tue 20:00-23:00`: a value runs to the next field."""
     name, *pairs = _FIELD.split(line.text)
@@ -120,7 +106,9 @@ def _add(work: Work, line: Line) -> do.Action:
 
 def _set(work: Work, line: Line) -> do.Action:
     name, fields = _fields(line)
-    return _for_name(work, name, lambda number: do.Set(number, typed.fields(fields, work.today)))
+    return naming.only(
+        work.tx, name, lambda number: do.Set(number, typed.fields(fields, work.today))
+    )
 
 
 def _scan(work: Work, line: Line) -> do.Action:

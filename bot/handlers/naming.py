@@ -1,12 +1,14 @@
 """Where a partner's name ends in `/note Société Épsilon rappeler lundi`, and whose name it is."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from bot.faults import Refusal
+from bot.rotation import names
 from bot.rotation.actions import Action
+from bot.rotation.details import MAX_NAME
 from bot.rotation.names import MAX_CANDIDATES, fold
 from bot.store import connections, lookup
 from bot.store.schema import Tx
@@ -19,9 +21,10 @@ _LONGEST_NAME = 20  # Words.
 class Ambiguous(Exception):
     """Each choice is a connection's name, and what the line would mean for it."""
 
-    def __init__(self, choices: list[tuple[str, Action | int]], more: bool) -> None:
-        self.choices = choices
-        self.more = more
+    def __init__(self, tx: Tx, meanings: Sequence[tuple[int, Action | int]]) -> None:
+        shown = meanings[:MAX_CANDIDATES]
+        self.choices = [(connections.get(tx, number).name, meaning) for number, meaning in shown]
+        self.more = len(meanings) > len(shown)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,7 @@ class _Reading(Generic[T]):
     meaning: T
     words: int
     exact: bool
+    sure: bool  # Enough to act on, if no other connection fits.
 
 
 def quoted(name: str) -> str:
@@ -36,7 +40,19 @@ def quoted(name: str) -> str:
     return f'"{fold(name)}"'
 
 
-def resolve(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: bool = False) -> T:
+def only(tx: Tx, text: str, build: Callable[[int], T]) -> T:
+    """For a line that holds a name and nothing else."""
+    if exact := connections.named_exactly(tx, text):
+        return build(exact)
+    found = lookup.matching(tx, fold(text), MAX_CANDIDATES + 1) if fold(text) else []
+    if not found:
+        raise _unknown(tx, [text])
+    if len(found) > 1:
+        raise Ambiguous(tx, [(match.id, build(match.id)) for match in found])
+    return build(found[0].id)
+
+
+def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: bool = False) -> T:
     """`build` takes a connection and what follows its name, and refuses what makes no sense.
 
     A name typed in full wins, unless the line also fits a longer one. Otherwise nothing is guessed.
@@ -44,67 +60,51 @@ def resolve(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: boo
     readings: dict[int, _Reading[T]] = {}
     refusal = None
     splits = _splits(text)
-    for words, (name, rest) in enumerate(splits):
+    for words, (typed, rest) in enumerate(splits):
+        name = fold(typed)
         if not (found := lookup.matching(tx, name, MAX_CANDIDATES + 1)):
             break
         for match in found:
             # In "Banque a rappeler", the "a" is no start of "Alpha".
             if free_text and words and f" {name} " not in f" {match.folded} ":
                 continue
+            # And "Banque Zeta rappelle" may be about a bank that is not in the table.
+            sure = not free_text or " " not in f" {match.folded}".rpartition(f" {name}")[2]
             try:
-                readings[match.id] = _Reading(build(match.id, rest), words, match.folded == name)
+                meaning = build(match.id, rest)
             except Refusal as error:
                 refusal = error
+            else:
+                readings[match.id] = _Reading(meaning, words, match.folded == name, sure)
     if not readings:
-        raise refusal or _unknown(tx, splits[0][0] if len(splits) == 1 else text)
+        raise refusal or _unknown(tx, [typed for typed, _ in splits[:3]] or [text])
     ranked = sorted(readings.items(), key=lambda pair: (-pair[1].words, not pair[1].exact))
     best = ranked[0][1]
-    if best.exact or len(ranked) == 1:
+    if best.exact or (best.sure and len(ranked) == 1):
         return best.meaning
-    choices: list[tuple[str, Action | int]] = [
-        (connections.get(tx, number).name, reading.meaning)
-        for number, reading in ranked[:MAX_CANDIDATES]
-    ]
-    raise Ambiguous(choices, more=len(ranked) > MAX_CANDIDATES)
-
-
-def only(tx: Tx, text: str) -> int:
-    """For a line that holds a name and nothing else."""
-    name = fold(text)
-    if exact := connections.named_exactly(tx, name):
-        return exact
-    found = lookup.matching(tx, name, MAX_CANDIDATES + 1) if name else []
-    if not found:
-        raise _unknown(tx, text)
-    if len(found) == 1:
-        return found[0].id
-    choices: list[tuple[str, Action | int]] = [
-        (connections.get(tx, match.id).name, match.id) for match in found[:MAX_CANDIDATES]
-    ]
-    raise Ambiguous(choices, more=len(found) > MAX_CANDIDATES)
-
-
-def within(tx: Tx, text: str) -> list[int]:
-    return []
+    raise Ambiguous(tx, [(number, reading.meaning) for number, reading in ranked])
 
 
 def _splits(text: str) -> list[tuple[str, str]]:
-    """Each folded name that the text could begin with, the shortest first, and what follows it."""
+    """Each name that the text could begin with, the shortest first, and what follows it."""
     if marked := _QUOTED.match(text):
         cuts = [(marked[1], marked[2])]
     else:
         ends = [word.end() for word in re.finditer(r"\S+", text)][:_LONGEST_NAME]
         cuts = [(text[:end], text[end:]) for end in ends]
-    splits: dict[str, str] = {}
+    splits: dict[str, tuple[str, str]] = {}
     for name, rest in cuts:
-        splits[fold(name)] = rest.strip().removeprefix(":").strip()
-    return [(name, rest) for name, rest in splits.items() if name]
+        splits.setdefault(fold(name), (name.strip(), rest.strip().removeprefix(":").strip()))
+    return [split for folded, split in splits.items() if folded]
 
 
-def _unknown(tx: Tx, text: str) -> Refusal:
-    """The usual refusal, with the names that are spelt nearly so."""
-    try:
-        connections.named(tx, text[:120])
-    except Refusal as refusal:
-        return refusal
-    return Refusal("refusal.unknown_partner", name=text[:120], names=[])
+def _unknown(tx: Tx, attempts: list[str]) -> Refusal:
+    """The usual refusal, for the first attempt that is spelt nearly like a name."""
+    known = connections.all_names(tx)
+    for typed in attempts:
+        try:
+            names.pick(typed[:MAX_NAME], known)
+        except Refusal as refusal:
+            if refusal.facts["names"]:
+                return refusal
+    return Refusal("refusal.unknown_partner", name=attempts[-1][:MAX_NAME], names=[])

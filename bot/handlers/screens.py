@@ -13,7 +13,7 @@ from bot.locales.texts import Texts
 from bot.rotation.actions import Action, Scan, Unschedule
 from bot.rotation.model import Approval, Case
 from bot.rotation.people import Role
-from bot.store import appointments, approvals, journal, lookup, proposals
+from bot.store import appointments, approvals, connections, journal, lookup, proposals
 from bot.store.work import Work
 from bot.views import actions, approval, briefing, checklist, plan, report, runs, status
 from bot.views import journal as journal_view
@@ -45,7 +45,7 @@ def _paged(
 def _case(work: Work, line: Line) -> Case:
     if not line.text:
         raise line.misused
-    return work.case(naming.only(work.tx, line.text))
+    return work.case(naming.only(work.tx, line.text, int))
 
 
 def detail(work: Work, t: Texts, case: Case) -> Message:
@@ -78,7 +78,7 @@ def _list(work: Work, line: Line) -> Message:
         return text, show(case.connection.name, "status", case)
 
     def items(page: slice) -> list[Item]:
-        return [item(work.case(number)) for number in lookup.in_order(work.tx, page.start, PAGE)]
+        return [*map(item, work.cases(lookup.in_order(work.tx, page.start, PAGE)))]
 
     title = t("telegram.connections", count=total)
     return _paged(line, title, total, items, "telegram.no_partners")
@@ -200,7 +200,9 @@ def menu(t: Texts) -> dict[str, str]:
 def mentioned(work: Work, t: Texts, text: str) -> Message:
     """Without Claude, the names in a sentence are all that can be understood of it."""
     notice = t("claude.not_configured")
-    cases = [work.case(number) for number in naming.within(work.tx, text)[:_SHORTCUTS]]
+    cases = [
+        work.case(number) for number in filter(None, [connections.named_exactly(work.tx, text)])
+    ]
     if len(cases) == 1:
         found = detail(work, t, cases[0])
         return Message(notice, found.text, found.buttons)

@@ -44,6 +44,10 @@ def add_new(tx: Tx, contents: Mapping[int, str], now: datetime) -> set[int]:
     return new
 
 
+def rewrite(tx: Tx, update: int, content: str) -> None:
+    tx.execute(_UPDATE, {"number": update, "content": content})
+
+
 def answer(tx: Tx, update: int, text: str) -> None:
     tx.execute(_UPDATE, {"number": update, "answer": text})
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from aiogram import Bot, exceptions, methods, types
@@ -105,8 +105,12 @@ class Api:
 
     async def set_menu(self, chat: int, menu: Mapping[str, str]) -> None:
         commands = [types.BotCommand(command=name, description=what) for name, what in menu.items()]
-        scope = types.BotCommandScopeChat(chat_id=chat)
-        await self._call(methods.SetMyCommands(commands=commands, scope=scope))
+
+        def method(chat_id: int) -> methods.SetMyCommands:
+            scope = types.BotCommandScopeChat(chat_id=chat_id)
+            return methods.SetMyCommands(commands=commands, scope=scope)
+
+        await self._persist(chat, method)
 
     async def show_typing(self, chat: int) -> None:
         await self._courtesy(methods.SendChatAction(chat_id=chat, action="typing"))
@@ -151,14 +155,18 @@ class Api:
         return int(sent.message_id)
 
     async def _post(self, chat: int, method: Any, seconds: int = _TIMEOUT, **fields: Any) -> Any:
+        if self._pace:
+            await self._pace.wait(chat)
+        return await self._persist(chat, lambda to: method(chat_id=to, **fields), seconds)
+
+    async def _persist(
+        self, chat: int, method: Callable[[int], methods.TelegramMethod[T]], seconds: int = _TIMEOUT
+    ) -> T:
         """Short waits are sat out here, so that a message's parts stay together and in order."""
         tries = _TRIES
         while True:
-            if self._pace:
-                await self._pace.wait(chat)
             try:
-                to = self.upgraded.get(chat, chat)
-                return await self._call(method(chat_id=to, **fields), seconds)
+                return await self._call(method(self.upgraded.get(chat, chat)), seconds)
             except Deferred as deferred:
                 wait, tries = deferred.retry_after or 0, tries - 1
                 if not tries or wait > _LONGEST_FLOOD_WAIT:

@@ -25,6 +25,7 @@ class File(BaseModel, frozen=True):
 class Press(BaseModel, frozen=True):
     id: str
     token: str
+    beside: tuple[str, ...]  # The tokens of all that message's buttons.
 
 
 class Incoming(BaseModel, frozen=True):
@@ -48,7 +49,7 @@ def read(update: Update, bot_name: str, clean: Callable[[str], str]) -> Incoming
     facts: dict[str, Any]
     match update:
         case {"callback_query": {"from": {"id": user}, "message": message} as query}:
-            facts = {"kind": "press", "press": Press(id=query["id"], token=query.get("data", ""))}
+            facts = {"kind": "press", "press": _press(query)}
         case {"message": {"from": {"id": user}} as message} if _addressed(message, bot_name):
             facts = _content(message, clean)
         case {"edited_message": {"from": {"id": user}, "text": _} as message} if _addressed(
@@ -57,7 +58,7 @@ def read(update: Update, bot_name: str, clean: Callable[[str], str]) -> Incoming
             facts = {"kind": "edit"}
         case _:
             return None
-    text = _without_mention(message.get("text", ""), bot_name)
+    text = _without_mention(_storable(message.get("text", "")), bot_name)
     return Incoming(
         update=update["update_id"],
         chat=message["chat"]["id"],
@@ -89,9 +90,20 @@ def _addressed(message: dict[str, Any], bot_name: str) -> bool:
     return answered == bot_name or f"@{bot_name.lower()}" in text
 
 
+def _storable(text: str) -> str:
+    """JSON can carry half an emoji or a NUL, and a database cannot."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
 def _without_mention(text: str, bot_name: str) -> str:
     mention = f"@{bot_name}"
     return (text[len(mention) :] if text.lower().startswith(mention.lower()) else text).strip()
+
+
+def _press(query: dict[str, Any]) -> Press:
+    rows = query["message"].get("reply_markup", {}).get("inline_keyboard", [])
+    beside = tuple(key.get("callback_data", "") for row in rows for key in row)
+    return Press(id=query["id"], token=_storable(query.get("data", "")), beside=beside)
 
 
 def _content(message: dict[str, Any], clean: Callable[[str], str]) -> dict[str, Any]:
@@ -104,6 +116,6 @@ def _content(message: dict[str, Any], clean: Callable[[str], str]) -> dict[str, 
             kind = "voice" if file.get("mime_type", "").startswith("audio/") else "document"
         case _:
             return {"kind": "other"}
-    name, size = clean(file.get("file_name", "")), file.get("file_size", 0)
+    name, size = clean(_storable(file.get("file_name", ""))), file.get("file_size", 0)
     described = File(id=file["file_id"], name=name, size=size, seconds=file.get("duration", 0))
     return {"kind": kind, "file": described}
