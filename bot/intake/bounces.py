@@ -19,8 +19,7 @@ def handle(work: Work, mail: Incoming, tie: Tie) -> None:
     if mail.tokens:  # An approval request, which carries the rotation's reference too.
         _request_bounced(work, mail, detail)
         return
-    written_to = {to for one in letters.thread(work.tx, tie.rotation) for to in one.recipients}
-    failed = mail.failed_recipients or (tuple(written_to) if len(written_to) == 1 else ())
+    failed = mail.failed_recipients or _only_recipient(work, mail, tie.rotation)
     if mail.hard_bounce and (dead := [one for one in failed if one in connection.contacts]):
         for address in dead:
             communication.bounced(work, connections.get(work.tx, connection.id), address, detail)
@@ -29,6 +28,13 @@ def handle(work: Work, mail: Incoming, tie: Tie) -> None:
         facts = {"addresses": [clean(work, one) for one in failed[:10]], "detail": detail}
         work.record("intake.came_back", case.subject, **facts)
         notices.tell_operators(work, News("intake.undelivered", connection.id, facts))
+
+
+def _only_recipient(work: Work, mail: Incoming, rotation: int) -> tuple[str, ...]:
+    """For a notice that names nobody. A reference would not do: mail to the team has one too."""
+    returned = [one for one in letters.thread(work.tx, rotation) if one.message_id in mail.thread]
+    written_to = {address for letter in returned for address in letter.recipients}
+    return tuple(written_to) if len(written_to) == 1 else ()
 
 
 def _request_bounced(work: Work, mail: Incoming, detail: str) -> None:

@@ -15,7 +15,7 @@ from bot.rotation.effects import News
 from bot.rotation.model import Case, Connection
 from bot.rotation.policy import SAFETY_MARGIN
 from bot.rotation.replies import Reading, Reply
-from bot.store import keyring
+from bot.store import awaited, keyring
 from bot.store.inbox import Received
 from bot.store.work import Work
 
@@ -52,7 +52,7 @@ def reply(work: Work, number: int, mail: Incoming, tie: Tie, reading: Reading | 
 def absence(work: Work, number: int, mail: Incoming, tie: Tie) -> None:
     """It confirms nothing, and changes nothing without a click."""
     for case in () if tie.guessed else tie.cases[:_MOST_QUESTIONS]:
-        concerned = _awaited(case) and not _from_our_team(work, mail, case)
+        concerned = _owes_us_something(case) and not _from_our_team(work, mail, case)
         if concerned and rations.draw(work, "others", case.connection):
             _offer_cover(work, mail, case, _as_reply(work, number, mail, tie, case))
 
@@ -60,6 +60,7 @@ def absence(work: Work, number: int, mail: Incoming, tie: Tie) -> None:
 def stranger(work: Work, row: Received, mail: Incoming) -> None:
     if not row.junk and rations.draw(work, "strangers"):
         said = _as_reply(work, row.id, mail, Tie(), None)
+        said = replace(said, doubts=doubts(mail, awaited.addresses(work.tx)))
         facts = {"subject": clean(work, mail.subject)}
         notices.tell_operators(work, News("intake.stranger", facts=facts, reply=said))
 
@@ -94,7 +95,7 @@ def _offer_cover(work: Work, mail: Incoming, case: Case, said: Reply) -> None:
         notices.propose(work, "intake.deputy", [add], rotation, reply=said, deputy=deputy)
 
 
-def _awaited(case: Case) -> bool:
+def _owes_us_something(case: Case) -> bool:
     try:
         communication.chaseable(case)
     except Refusal:
@@ -120,7 +121,7 @@ def _as_reply(work: Work, number: int, mail: Incoming, tie: Tie, case: Case | No
     ours = [
         key for key in offered if (known := keyring.find(work.tx, key.fingerprint)) and known.held
     ]
-    found = doubts(mail, contacts)
+    found = doubts(replace(mail, sender=author, reply_to=()) if relayed else mail, contacts)
     return Reply(
         mail=number,
         sender=clean(work, author),

@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.intake.arrivals import Arrivals
 from bot.mail import folders
-from bot.mail.imap import Account, Fetched, Mailbox, Selected
+from bot.mail.imap import Account, Declined, Fetched, Mailbox, Selected
 from bot.store import marks
 from bot.store.database import Store
 from bot.store.work import Work
@@ -76,11 +76,11 @@ class Poller:
 
     async def _step(self, mailbox: Mailbox, selected: Selected) -> bool:
         cursor = await self._cursor(mailbox, selected)
-        today = datetime.now(UTC).date().isoformat()
+        today = _today()
         if cursor.uid < selected.last_uid:
             await self._take_batch(mailbox, selected, cursor)
         elif cursor.missed or cursor.whole_on != today:
-            if cursor.missed:
+            if cursor.missed or not self._junk:  # A server's rule leaves no gap in the UIDs.
                 await self._search_elsewhere(mailbox, cursor)
             await self._store.run(_save, selected, replace(cursor, whole_on=today, missed=False))
         else:
@@ -130,12 +130,19 @@ class Poller:
         """For a mail that a person or a rule has filed away, or deleted, before we read it."""
         since = date.fromisoformat(cursor.whole_on) - _DAY
         for folder in folders.others(await mailbox.folders(), self._imap):
-            selected = await mailbox.select(folder)
+            try:
+                selected = await mailbox.select(folder)
+            except Declined:  # Listed, but someone else's.
+                continue
             uids = await mailbox.uids_since(since)
             while found := await mailbox.fetch(selected, uids):
                 del uids[: len(found)]
                 mails = [mail for mail in found.values() if mail]
                 await self._arrivals.recover(mails, self._first_start)
+
+
+def _today() -> str:
+    return datetime.now(UTC).date().isoformat()
 
 
 def _mark(work: Work, selected: Selected) -> str:

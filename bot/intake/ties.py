@@ -8,7 +8,7 @@ from itertools import islice
 from bot.config import Person
 from bot.mail.incoming import Incoming
 from bot.rotation.model import Case, Rotation
-from bot.store import approvals, connections, contacts, letters, rotations
+from bot.store import approvals, awaited, connections, letters, rotations
 from bot.store.approvals import Holder
 from bot.store.work import Work
 
@@ -85,7 +85,7 @@ def _by_sender(work: Work, sender: str) -> Tie:
         return Tie(tuple(case for case in theirs if case.open) or theirs)
     if is_ours(work, sender):
         return Tie()
-    return Tie(_cases(work, contacts.at_domain(work.tx, sender.rpartition("@")[2])), guessed=True)
+    return Tie(_cases(work, awaited.at_domain(work.tx, sender.rpartition("@")[2])), guessed=True)
 
 
 def _cases(work: Work, numbers: Iterable[int]) -> tuple[Case, ...]:

@@ -31,6 +31,10 @@ _NEXT_BYTES = 2**21
 _LONGEST_IDLE = 240  # Firewalls forget a quiet connection after about five minutes.
 
 
+class Declined(Unavailable):
+    """The server answered no, and the connection is still sound."""
+
+
 @dataclass(frozen=True, slots=True)
 class Selected:
     folder: Folder
@@ -192,7 +196,7 @@ class Mailbox:
     async def _ask(self, what: str, command: Awaitable[Any]) -> list[bytes]:
         result, lines = await self._call(what, command)
         if result != "OK":
-            raise self._fault(what, f"refused: {lines[-1].decode(errors='replace')}")
+            raise Declined(f"{self._name}, {what}: refused: {lines[-1].decode(errors='replace')}")
         return list(lines)
 
     async def _call(self, what: str, call: Awaitable[T], lasting: float = 0) -> T:

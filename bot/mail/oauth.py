@@ -1,6 +1,5 @@
 """Access tokens for Gmail and Microsoft 365. Each library is loaded only if it is configured."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -20,14 +19,16 @@ def token_source(settings: Settings) -> Tokens | None:
     oauth = settings.mail.oauth
     if oauth is None:
         return None
-    from bot.mail.https import session
+    import requests
 
-    http = session(settings.network, TIMEOUT)
+    from bot.blocking_http import configured, on_a_thread
+
+    http = configured(requests.Session(), settings.network, TIMEOUT)
     if isinstance(oauth, MicrosoftOAuth):
         fetch = _microsoft(oauth, http)
     else:
         fetch = _google(oauth, settings.mail.imap.username or settings.mail.address, http)
-    return partial(asyncio.to_thread, fetch)
+    return partial(on_a_thread, fetch)
 
 
 def _microsoft(oauth: MicrosoftOAuth, http: "requests.Session") -> Callable[[], str]:

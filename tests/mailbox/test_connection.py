@@ -112,11 +112,31 @@ async def test_mail_that_a_person_reads_files_or_marks_as_junk_is_still_read(ser
         for uid, folder in ("2", '"Partners.Acme 2027"'), ("3", f'"{JUNK}"'), ("5", "Trash"):
             person.create(folder)
             assert person.uid("move", uid, folder)[0] == "OK"
+        person.create("Locked")
+        (server.maildir / ".Locked").chmod(0)
 
         await office.catch_up()
+        (server.maildir / ".Locked").chmod(0o700)
         assert sorted(office.read_by_model) == ["Filed", "Junked", "Read", "Untouched"]
         assert office.rules() == ["partner"] * 4
         assert person.uid("search", "UNSEEN") == ("OK", [b"4"])
+
+
+async def test_mail_that_a_rule_delivers_elsewhere_is_found_the_next_day(
+    server, opened, monkeypatch
+):
+    office = opened(server)
+    await office.catch_up()
+    await office.desk.emailed()
+    with server.person() as person:
+        person.create("Partners")
+        person.append("Partners", None, None, reply_to(office.desk.mails[-1], "Done").as_bytes())
+    await office.catch_up()
+    assert office.rules() == []
+
+    monkeypatch.setattr(poller, "_today", lambda: "2999-01-01")
+    await office.catch_up()
+    assert office.rules() == ["partner"]
 
 
 async def test_past_the_size_limit_only_the_place_and_the_hash_are_kept(server, opened):

@@ -144,8 +144,9 @@ async def test_a_colleagues_new_mail_is_only_a_guess(office, desk, acme):
 
 
 async def test_a_look_alike_domain_is_flagged(office, acme, sent):
-    [told] = await office.receive(reply_to(sent, "Installed.", "sftp@acrne.example"))
-    assert "IMITATES" in told
+    impostor = "sftp@acrne.example"
+    told = await office.receive(reply_to(sent, "Installed.", impostor), letter(impostor))
+    assert ["IMITATES" in one for one in told] == [True, True]
 
 
 async def test_a_forward_by_our_team_is_the_partners_but_never_trusted(office, desk, acme):
@@ -213,6 +214,15 @@ async def test_a_bounce_that_blames_no_contact_is_only_shown(office, desk, acme,
     [told] = await office.receive(bounce(sent, **how))
     assert "reminders go on" in told
     assert desk.case(acme).connection.recipients == (CONTACT,)
+
+
+@pytest.mark.parametrize("quotes_our_letter", [True, False])
+async def test_a_bounce_that_names_nobody_blames_only_our_letters_one_recipient(
+    office, desk, acme, sent, quotes_our_letter
+):
+    returned = sent if quotes_our_letter else letter(text=desk.case(acme).latest.reference)
+    await office.receive(bounce(returned, address="unknown"))
+    assert bool(desk.case(acme).connection.bounced) == quotes_our_letter
 
 
 async def test_a_bounced_approval_request_is_not_the_partners_bounce(office, desk):
