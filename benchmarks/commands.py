@@ -26,7 +26,7 @@ COMMANDS = [
     "evidence Acme --output {n}.zip",
     "report --output {n}.html",
     "audit verify",
-    "backup --output {n}.backup",
+    "backup {n}.backup",
 ]
 
 
