@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from bot.agents import lifecycle, notices
 from bot.faults import Refusal
@@ -52,7 +52,8 @@ def _planned(work: Work, case: Case) -> Iterator[tuple[str, Occasion, datetime]]
         return
     domain = work.settings.mail.address.partition("@")[2]
     if rotation.scheduled_for or (case.approved and not awaits_agreed_time(rotation, work.now)):
-        at = policy.activation_time(case.connection, rotation, work.now)
+        # In the hour that autumn repeats, times of two zones never compare equal (PEP 495).
+        at = policy.activation_time(case.connection, rotation, work.now).astimezone(UTC)
         if at > work.now and (case.approved or at == rotation.scheduled_for):
             yield f"{rotation.reference}-activation@{domain}", "activation", at
     days = policy.reminder_days(rotation)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from bot.faults import Refusal
 
@@ -36,8 +36,10 @@ class Window:
 
     def on(self, day: date, like: datetime) -> tuple[datetime, datetime]:
         last_day = day + timedelta(days=self.closes <= self.opens)
+        opens = datetime.combine(day, self.opens, like.tzinfo)
+        # Through UTC, a time that the spring change skips becomes one that exists.
         return (
-            datetime.combine(day, self.opens, like.tzinfo),
+            opens.astimezone(UTC).astimezone(like.tzinfo),
             datetime.combine(last_day, self.closes, like.tzinfo),
         )
 
