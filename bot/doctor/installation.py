@@ -71,6 +71,9 @@ def _file_faults(settings: config.Settings, path: Path) -> Iterator[Result]:
     for file in secrets:
         if file.is_file() and not file.read_bytes().strip():
             yield Refusal("doctor.empty_secret", path=str(file))
+    for pattern in "replaced-*.db", "format-*.db", "master.key.until-*":
+        for file in sorted(settings.data_dir.glob(pattern)):
+            yield Note("doctor.left_over", path=str(file))
 
 
 async def people(patient: Patient) -> list[Result]:

@@ -108,11 +108,12 @@ def _replace_sqlite(live: Path, draft: Path, aside: Path) -> None:
 def _replace_postgres(settings: Settings, copy: Engine, aside: Path) -> None:
     engine = open_engine(settings)
     try:
-        if revision_of(engine):
+        had_tables = revision_of(engine)
+        upgrade(engine)
+        if had_tables:
             with draft_beside(aside) as draft:
                 snapshot(engine, draft)
                 put_in_place(draft, aside)
-        upgrade(engine)
         load(copy, engine)
     finally:
         engine.dispose()

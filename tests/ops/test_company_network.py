@@ -99,7 +99,9 @@ async def google(configure, folder):
 async def speech(configure, folder):
     from bot.speech.models import Model
 
-    hub = pytest.importorskip("huggingface_hub.constants", reason="the speech extra is not installed")
+    hub = pytest.importorskip(
+        "huggingface_hub.constants", reason="the speech extra is not installed"
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hub, "ENDPOINT", URL)
         await asyncio.to_thread(Model.named("tiny", folder).install, configure().network)

@@ -79,6 +79,7 @@ async def test_every_fault_is_found_in_one_run_with_its_remedy(make_desk, mail, 
         )
         desk.add(target="job")
         (desk.settings.data_dir / "master.key").chmod(0o644)
+        (desk.settings.data_dir / "replaced-1.db").touch(mode=0o600)
         (desk.folder / "secrets").mkdir()
         (desk.folder / "secrets/RELEVE_CLAUDE__API_KEY").touch(mode=0o600)
         server = Server(desk.store, desk.settings.web, [Loop("imap", "imap", None, failures=9)])
@@ -87,7 +88,7 @@ async def test_every_fault_is_found_in_one_run_with_its_remedy(make_desk, mail, 
             found = await findings(desk)
         await server.close()
     expected = {
-        "files": ["chmod go= ", "RELEVE_CLAUDE__API_KEY is empty"],
+        "files": ["chmod go= ", "RELEVE_CLAUDE__API_KEY is empty", "replaced-1.db can give"],
         "people": ["allow_self_approval"],
         "imap": ["password"],
         "telegram": ["n8n.example", f"cannot write to {APPROVER}"],
