@@ -20,6 +20,7 @@ Weigh = Callable[[str, Sequence[str]], Sequence[float]]
 _SURE_FIT = -6
 _PLAUSIBLE_FIT = -16
 _CLEAR_LEAD = 2
+_SURE_LIKENESS = 75  # Against garbled words, any name fits.
 _TWIN = 92  # A rival this alike is weighed even against a perfect match.
 _CLEAR = 80  # Below this likeness, only one place in a sentence is worth weighing.
 _MAX_WEIGHINGS = 6
@@ -118,7 +119,10 @@ def _judge(text: str, rivals: list[Echo], fits: list[float]) -> list[_Mention]:
         or (_is_spelt(text, other) and other.end - other.start >= best.end - best.start)
         for other_fit, other in others
     )
-    return [_mention(text, [echo for _, echo in plausible], fit >= _SURE_FIT and not contested)]
+    # The model may prefer another name for the same words, but not read a part of them alone.
+    same_words = (best.start, best.end) == (rivals[0].start, rivals[0].end)
+    sure = fit >= _SURE_FIT and best.likeness >= _SURE_LIKENESS and same_words and not contested
+    return [_mention(text, [echo for _, echo in plausible], sure)]
 
 
 def _mention(text: str, echoes: list[Echo], sure: bool) -> _Mention:

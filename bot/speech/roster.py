@@ -54,6 +54,11 @@ def is_ordinary(text: str) -> bool:
     return _ORDINARY.issuperset(fold(text).split())
 
 
+def _holds_an_order(text: str) -> bool:
+    """A near match must not swallow `demain` or `not`."""
+    return any(w in _ORDINARY and (len(w) > 4 or w in ("not", "pas")) for w in fold(text).split())
+
+
 class Roster:
     def __init__(self, partners: Sequence[str]) -> None:
         self.partners = partners
@@ -80,6 +85,8 @@ class Roster:
             0.65 * cdist(heard, self._sounds, scorer=fuzz.ratio)
             + 0.35 * cdist([outline(h) for h in heard], self._outlines, scorer=fuzz.ratio)
         )
+        orders = np.array([_holds_an_order(text[start:end]) for start, end in spans])
+        likeness[orders[:, None] & (likeness < 100)] = 0
         starts, ends = np.array(spans).T
         # Of two equal matches the longer wins: `Norvatek France` over `Norvatek`.
         rank = likeness + np.array([len(sounds) for sounds in heard])[:, None] / 1000
