@@ -61,6 +61,7 @@ class TelegramStandIn(Phones):
             "sendDocument": self._send_document,
             "sendChatAction": self._send_action,
             "editMessageText": self._edit,
+            "deleteMessage": self._delete,
             "answerCallbackQuery": self._answer_press,
             "setMyCommands": self._set_menu,
         }
@@ -202,6 +203,11 @@ class TelegramStandIn(Phones):
         if after == before:
             raise _bad("message is not modified: specified new message content is the same")
         return self._show(replace(after, edited=True, silent=False))
+
+    def _delete(self, form: Json) -> bool:
+        if self.screens[self._chat(form)].pop(int(form["message_id"]), None) is None:
+            raise _bad("message to delete not found")
+        return True
 
     def _show(self, sent: Sent) -> Json:
         self.screens[sent.chat][sent.id] = sent

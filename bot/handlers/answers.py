@@ -43,6 +43,7 @@ class Responder:
         self._store = store
         self._orchestrator = orchestrator
         self._voice = Voice(store)
+        self._screens = screens.SCREENS | {"status": screens.Recent().status}
 
     async def answer(self, turn: Turn) -> Answer:
         incoming = turn.incoming
@@ -83,7 +84,7 @@ class Responder:
             return await self._say(turn, screens.choices(line, doubt))
 
     async def _command(self, turn: Turn, line: Line) -> Answer:
-        if screen := screens.SCREENS.get(line.command):
+        if screen := self._screens.get(line.command):
             turned = turn.incoming.message if line.page and turn.incoming.press else None
             return await self._say(turn, await self._store.look(screen, line), turned)
         if build := ACTIONS.get(line.command):

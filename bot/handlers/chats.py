@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bot.agents import notices
 from bot.config import Person
@@ -27,6 +28,7 @@ _BELL = "telegram_chats"
 _IDLE = 30
 _GRACE = 2.0
 _DEADLINE = 600  # For one message, so that a hung handler does not block its chat for good.
+_STALE = timedelta(days=1)  # After a long stop or a restore, an old order is not carried out.
 _MAX_RESTARTS = 3  # A message under which the daemon died so often may be what kills it.
 
 
@@ -53,10 +55,13 @@ class Chats:
             item = _Waiting(
                 incoming, Answer.model_validate_json(row.answer) if row.answer else None
             )
-            if item.answer is None and incoming.chat not in self._queues:
+            person = self._team.member(incoming.user)
+            if item.answer is None and work.now - row.received_at > _STALE:
+                late = texts_for(work.settings, person)("telegram.stale", at=row.received_at)
+                item.answer = keep(work, incoming, Message(late))
+            elif item.answer is None and incoming.chat not in self._queues:
                 updates.count_restart(work.tx, incoming.update)
                 if row.restarts + 1 >= _MAX_RESTARTS:
-                    person = self._team.member(incoming.user)
                     item.answer, item.parked = _park(work, incoming, person, "restarts"), True
             self._queues.setdefault(incoming.chat, deque()).append(item)
 
@@ -98,8 +103,7 @@ class Chats:
             if person and self._team.serves_in(incoming.chat):
                 await self._answer(item, Turn(self._store, self._api, person, incoming))
             else:
-                turned_away = self._team.turn_away(incoming)
-                item.answer = Answer(text=turned_away)
+                item.answer = Answer(text=self._team.turn_away(incoming))
         assert item.answer
         answer, number = item.answer, await self._deliver(incoming.chat, item.answer)
 
@@ -123,7 +127,9 @@ class Chats:
             item.parked = True
         finally:
             working = await turn.end_progress()
-        if working:  # It must not stay, even where the answer was to replace another message.
+        if working and item.answer.replaces:
+            await self._api.delete(incoming.chat, working)
+        elif working:
             item.answer = item.answer.model_copy(update={"replaces": working})
 
     async def _deliver(self, chat: int, answer: Answer) -> int | None:

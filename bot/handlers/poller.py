@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections import Counter
 from collections.abc import Coroutine
 from datetime import date, timedelta
 
@@ -22,7 +23,9 @@ log = logging.getLogger(__name__)
 _LONG_POLL = 25
 _UPDATES_KEPT = timedelta(days=7)  # Telegram itself offers an update for one day.
 _BUTTONS_KEPT = timedelta(days=90)
-_STRANGERS_A_MINUTE = 20
+# Answers a minute.
+_TO_ONE_STRANGER = 5
+_TO_ALL_STRANGERS = 30
 
 
 class Poller:
@@ -36,7 +39,7 @@ class Poller:
         self._wait = 0  # The first request tells at once whether Telegram answers.
         self._purged: date | None = None
         self._minute = store.now()
-        self._strangers: set[int] = set()
+        self._strangers: Counter[int] = Counter()
         self._errands: set[asyncio.Task[None]] = set()
 
     async def turn(self) -> None:
@@ -71,10 +74,11 @@ class Poller:
             return incoming
         # Anyone can write to a bot. Their words are not kept, and they cannot flood it.
         if (now := self._store.now()) - self._minute > timedelta(minutes=1):
-            self._minute, self._strangers = now, set()
-        if incoming.user in self._strangers or len(self._strangers) >= _STRANGERS_A_MINUTE:
+            self._minute, self._strangers = now, Counter()
+        told = self._strangers
+        if told[incoming.user] >= _TO_ONE_STRANGER or told.total() >= _TO_ALL_STRANGERS:
             return None
-        self._strangers.add(incoming.user)
+        told[incoming.user] += 1
         return incoming.model_copy(update={"kind": "other", "text": "", "file": None})
 
     def _clean(self, text: str) -> str:

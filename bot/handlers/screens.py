@@ -11,7 +11,7 @@ from bot.handlers.line import Line, manual
 from bot.handlers.next_steps import next_steps, show
 from bot.locales.texts import Texts
 from bot.rotation.actions import Action, Scan, Unschedule
-from bot.rotation.model import Approval, Case
+from bot.rotation.model import Approval, Case, Language
 from bot.rotation.people import Role
 from bot.store import appointments, approvals, connections, journal, lookup, proposals
 from bot.store.work import Work
@@ -54,9 +54,10 @@ def detail(work: Work, t: Texts, case: Case) -> Message:
 
 
 def _status(work: Work, line: Line) -> Message:
-    t = line.t
-    if line.text:
-        return detail(work, t, _case(work, line))
+    return detail(work, line.t, _case(work, line)) if line.text else _today(work, line.t)
+
+
+def _today(work: Work, t: Texts) -> Message:
     if not (total := lookup.count(work.tx)):
         return Message(t("telegram.no_partners"))
     today = briefing.agenda(work)
@@ -68,6 +69,25 @@ def _status(work: Work, line: Line) -> Message:
         buttons.append(Button(t("telegram.proposals"), "/proposals"))
     buttons.append(Button(t("telegram.connections", count=total), "/list"))
     return Message(briefing.overview(work, t, today), buttons=tuple(buttons))
+
+
+class Recent:
+    """A plain /status weighs every open rotation, and a whole team asks for it after the briefing.
+
+    It stands until the minute ends or the journal grows, as it does with every change of state.
+    """
+
+    def __init__(self) -> None:
+        self._shown: dict[Language, tuple[object, Message]] = {}
+
+    def status(self, work: Work, line: Line) -> Message:
+        if line.text:
+            return _status(work, line)
+        state = (journal.head(work.tx), work.now.replace(second=0, microsecond=0))
+        shown = self._shown.get(line.t.language)
+        if shown is None or shown[0] != state:
+            shown = self._shown[line.t.language] = (state, _today(work, line.t))
+        return shown[1]
 
 
 def _list(work: Work, line: Line) -> Message:

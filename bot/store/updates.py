@@ -29,6 +29,7 @@ class Unfinished:
     content: str
     answer: str | None
     restarts: int
+    received_at: datetime
 
 
 def add_new(tx: Tx, contents: Mapping[int, str], now: datetime) -> set[int]:
@@ -63,8 +64,8 @@ def count_restart(tx: Tx, update: int) -> None:
 
 
 def unfinished(tx: Tx) -> list[Unfinished]:
-    query = select(_c.content, _c.answer, _c.restarts).where(~_c.over).order_by(_c.id)
-    return [Unfinished(*row) for row in tx.execute(query)]
+    query = select(_c.content, _c.answer, _c.restarts, _c.received_at).where(~_c.over)
+    return [Unfinished(*row) for row in tx.execute(query.order_by(_c.id))]
 
 
 def purge(tx: Tx, before: datetime) -> None:

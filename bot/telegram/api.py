@@ -118,6 +118,9 @@ class Api:
     async def stop_spinner(self, press: str) -> None:
         await self._courtesy(methods.AnswerCallbackQuery(callback_query_id=press))
 
+    async def delete(self, chat: int, message: int) -> None:
+        await self._courtesy(methods.DeleteMessage(chat_id=chat, message_id=message))
+
     async def _courtesy(self, method: methods.TelegramMethod[bool]) -> None:
         with contextlib.suppress(Unavailable, Deferred, Rejected):
             await self._call(method, seconds=2)

@@ -1,6 +1,9 @@
 """Approval cards, and the outbox's other messages."""
 
+import threading
+
 from bot.agents import notices
+from bot.handlers import answers, turn
 from bot.rotation import actions as do
 from bot.rotation.effects import News
 from bot.rotation.model import Approval, Status
@@ -44,6 +47,20 @@ async def test_a_decision_by_mail_shows_on_the_card_which_can_still_refuse(offic
     await office.press(now_showing(office, card), "Refuse")
     assert office.desk.case(acme).status is Status.ESCALATED
     assert now_showing(office, card).labels == []
+
+
+async def test_a_slow_decision_still_lands_on_its_card(office, monkeypatch):
+    _, card, _ = await cards(office)
+    telegram, press = office.telegram, answers._press
+    monkeypatch.setattr(turn, "WORKING_AFTER", 0)
+    go = threading.Event()
+    monkeypatch.setattr(answers, "_press", lambda *given: go.wait(10) and press(*given))
+    telegram.press(APPROVER, card, "Approve")
+    await telegram.until(lambda: any(one.silent for one in telegram.screens[APPROVER].values()))
+    go.set()
+    await office.settle()
+    assert now_showing(office, card).labels == ["Refuse"]
+    assert not any("Working" in one.text for one in telegram.screens[APPROVER].values())
 
 
 async def test_a_card_in_the_group_obeys_approvers_alone(office):

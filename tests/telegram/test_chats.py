@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from datetime import timedelta
 
 import pytest
 
@@ -51,10 +52,10 @@ def stored(office):
 
 async def test_a_stranger_learns_their_id_and_nothing_else(office, echo):
     office.desk.add()
-    for words in ("/status Acme", "stranger's words", "/help"):
+    for words in ("/status Acme", "stranger's words", "/help") * 3:
         office.telegram.say(STRANGER, words)
     await office.settle()
-    assert texts(office, STRANGER) == ["Your Telegram id is 99."]
+    assert texts(office, STRANGER) == ["Your Telegram id is 99."] * 5
     assert str(STRANGER) not in office.telegram.menus
     assert echo.heard == [] and b"stranger's words" not in stored(office)
 
@@ -209,6 +210,20 @@ async def test_a_message_is_replayed_under_its_key_until_it_seems_to_kill(
     await office.settle()
     assert len(set(echo.heard[:3])) == 1
     assert "set aside" in texts(office)[0] and texts(office)[1:] == ["echo behind"]
+
+
+async def test_an_order_left_from_days_ago_is_not_carried_out(office, echo, monkeypatch):
+    monkeypatch.setattr(chats, "_GRACE", 0)
+    acme = office.desk.add()
+    office.telegram.say(OPERATOR, "slow")
+    office.telegram.say(OPERATOR, "/rotate Acme")
+    await office.telegram.until(lambda: not office.telegram.unconfirmed)
+    await office.stop()
+    office.desk.clock.now += timedelta(days=2)
+    await office.start(echo)
+    await office.settle()
+    assert ["has dropped it" in text for text in texts(office)] == [True, True]
+    assert office.desk.case(acme).latest is None
 
 
 async def test_one_reading_is_chosen_once_even_across_a_crash(office, echo, monkeypatch):

@@ -1,6 +1,6 @@
 """An operator's work from a phone."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -157,6 +157,11 @@ async def test_a_plain_status_leads_with_what_needs_someone(office):
     today = await office.ask("/status")
     assert today.text.startswith("Needs someone\n• Zenith")
     assert "Approve the new key for Zenith" in (await office.press(today, "Approvals")).text
+
+    await office.ask("/hold Aardvark")
+    assert "Aardvark" in (await office.ask("/status")).labels
+    office.desk.clock.now += timedelta(days=7)
+    assert "(LATE)" in (await office.ask("/status")).text
 
 
 async def test_a_list_turns_its_pages_in_place(office):
