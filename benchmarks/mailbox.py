@@ -6,6 +6,7 @@ python -m benchmarks.mailbox [--mails N] [--samples FOLDER_OF_EML_FILES]
 import argparse
 import asyncio
 import email.policy
+import gc
 import itertools
 import random
 import resource
@@ -92,8 +93,11 @@ async def time_backlog(store, count):
     began, cpu = time.perf_counter(), time.process_time()
     waits = await longest_waits(store, drain())
     rate, each = count / (time.perf_counter() - began), (time.process_time() - cpu) / count
-    yield f"Backlog of {count:,} mails", f"{rate:.0f} a second, {each * 1000:.1f} ms of CPU each"
-    yield "Memory during the backlog", ", ".join(memory)
+    yield (
+        f"Backlog of {count:,} mails",
+        f"{rate:.0f} a second, {each * 1000:.1f} ms of the daemon's CPU each",
+    )
+    yield "The daemon's memory, without its reader process", ", ".join(memory)
     yield "Chat during the backlog", waits
 
 
@@ -113,6 +117,7 @@ async def time_large_mails(store, server, sent):
 async def with_daemon(store, *measures):
     stop = asyncio.Event()
     running = asyncio.create_task(Daemon(store).run(stop))
+    gc.freeze()  # As `releve run` does.
     for measure in measures:
         async for what, result in measure:
             print(f"| {what} | {result} |", flush=True)
