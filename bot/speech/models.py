@@ -54,10 +54,10 @@ class Model:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         os.environ["HF_HUB_DISABLE_XET"] = "1"  # Its own client would miss the proxy and the CA.
         import httpx2
-        import huggingface_hub as hub
+        from huggingface_hub import constants, set_client_factory, snapshot_download
 
-        proxy = network.proxy_for(hub.constants.ENDPOINT)
-        hub.set_client_factory(
+        proxy = network.proxy_for(constants.ENDPOINT)
+        set_client_factory(
             lambda: httpx2.Client(
                 proxy=proxy,
                 verify=network.tls(),
@@ -68,7 +68,7 @@ class Model:
         )
         try:
             # Each file appears under its name only once it is whole.
-            hub.snapshot_download(repository, local_dir=self.folder, allow_patterns=[*_FETCHED])
+            snapshot_download(repository, local_dir=self.folder, allow_patterns=[*_FETCHED])
         except (OSError, ValueError, httpx2.HTTPError) as error:
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise Refusal("voice.download_failed", model=repository, cause=cause) from None
