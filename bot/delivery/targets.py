@@ -8,10 +8,10 @@ from bot.agents import results
 from bot.agents.technical import activation
 from bot.config import Settings
 from bot.delivery.lane import Job
-from bot.faults import Deferred, Refusal, Rejected, Unavailable
+from bot.faults import Deferred, Refusal, Unavailable
 from bot.keys.public import PublicKey
 from bot.rotation.effects import InspectTarget, RunTarget
-from bot.rotation.model import Case, Destination, Operation, Rotation
+from bot.rotation.model import Basis, Case, Destination, Operation, Rotation
 from bot.store import keyring
 from bot.store.work import Work
 from bot.targets.contract import FAILURES, Change, NeedsPerson, OutcomeUnknown, SideEffect, Target
@@ -58,6 +58,8 @@ class TargetCourier:
                 return _finished if happened and case.approved else _unknown("interrupted")
             if not allowed:
                 return lambda work, _, rotation: activation.withhold(work, rotation)
+            if _rests_on_a_login(case, operation) and await target.used(change) is False:
+                raise Refusal("target.old_key_used_again")
             try:
                 await getattr(target, operation)(change)
             except OutcomeUnknown as error:
@@ -67,7 +69,7 @@ class TargetCourier:
             return _unknown(explain(job.store.settings, error))
         except NeedsPerson:
             return lambda work, _, rotation: activation.hand_over(work, rotation, operation)
-        except (Refusal, Rejected, Unavailable) as error:
+        except FAILURES as error:  # An unknown outcome here is a question's, not a change's.
             cause = explain(job.store.settings, error)
             if isinstance(error, Unavailable) and job.store.now() - job.owed.queued_at < _PATIENCE:
                 raise Deferred(cause) from error
@@ -80,7 +82,7 @@ class TargetCourier:
         try:
             target = self.open(job.store.settings, case.destination)
             installed = await target.installed(case.connection)
-            used = change is not None and await target.used(change)
+            used = bool(change and await target.used(change))
         except NeedsPerson:
             pass
         except FAILURES as error:
@@ -88,6 +90,14 @@ class TargetCourier:
         await job.finish(
             lambda work: results.target_inspected(work, effect, installed, used=used, fault=fault)
         )
+
+
+def _rests_on_a_login(case: Case, operation: Operation) -> bool:
+    """That login may be days old, and the partner may have gone back to the old key since."""
+    rotation = case.open
+    assert rotation
+    seen = case.connection.inbound and rotation.release is Basis.PROVEN
+    return operation is Operation.RETIRE and seen and not rotation.compromised
 
 
 async def _check(target: Target, operation: Operation, change: Change) -> bool | None:

@@ -38,16 +38,16 @@ class AuthorizedKeys(KeyList):
             if (after := edit(before)) != before:
                 await files.write(path, "".join(f"{line}\n" for line in after).encode("latin-1"))
 
-    async def used(self, change: Change) -> bool:
+    async def used(self, change: Change) -> bool | None:
         """Only the latest login counts: a partner may try the new key, and go on with the old."""
         if self._settings.log_file is None:
-            return False
+            return None
         path = fill(self._settings.log_file, change.connection)
         async with files_of(self._settings) as files:
             latest = await asyncio.to_thread(_latest_key, await _log(files, path), change)
             if latest is None and (rotated := await files.tail(f"{path}.1", LOG_TAIL)):
                 latest = await asyncio.to_thread(_latest_key, rotated, change)
-        return latest == change.new.fingerprint
+        return latest == change.new.fingerprint if latest else None
 
     async def check(self, connection: Connection) -> None:
         path = fill(self._settings.path, connection)

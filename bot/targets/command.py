@@ -61,8 +61,9 @@ class Command:
         lines = (await self._status(connection)).keys
         return None if lines is None else keys_in(lines)
 
-    async def used(self, change: Change) -> bool:
-        return (await self._status(change.connection)).last_login == change.new.fingerprint
+    async def used(self, change: Change) -> bool | None:
+        latest = (await self._status(change.connection)).last_login
+        return latest == change.new.fingerprint if latest else None
 
     async def check(self, connection: Connection) -> None:
         await self._status(connection)

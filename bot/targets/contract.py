@@ -59,8 +59,8 @@ class Target(Protocol):
     async def installed(self, connection: Connection) -> list[PublicKey] | None:
         """Inbound: the keys that this account accepts. None if there is no telling."""
 
-    async def used(self, change: Change) -> bool:
-        """Inbound: has a login with the new key been seen?"""
+    async def used(self, change: Change) -> bool | None:
+        """Inbound: was the latest login with the new key? None if there is no telling."""
 
     async def check(self, connection: Connection) -> None:
         """For `doctor`: raise what would stop an installation, and change nothing."""

@@ -39,8 +39,8 @@ class KeyFile:
     async def installed(self, connection: Connection) -> list[PublicKey] | None:
         return None
 
-    async def used(self, change: Change) -> bool:
-        return False
+    async def used(self, change: Change) -> bool | None:
+        return None
 
     async def check(self, connection: Connection) -> None:
         await self._on_disk(connection, _JobKey.check)

@@ -46,8 +46,8 @@ class Sftpgo(KeyList):
         if changed:
             raise SideEffect("target.read_back", fields=changed)
 
-    async def used(self, change: Change) -> bool:
-        return False  # The API gives the time of the last login, and not its key.
+    async def used(self, change: Change) -> bool | None:
+        return None  # The API gives the time of the last login, and not its key.
 
     async def check(self, connection: Connection) -> None:
         await self.read(connection)

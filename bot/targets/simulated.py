@@ -17,8 +17,8 @@ class Simulated:
     async def installed(self, connection: Connection) -> list[PublicKey] | None:
         return None
 
-    async def used(self, change: Change) -> bool:
-        return False
+    async def used(self, change: Change) -> bool | None:
+        return None
 
     async def check(self, connection: Connection) -> None:
         return

@@ -117,9 +117,9 @@ def login(pair, account="acme", prefix="Jan  4 09:00:00 gate sshd[7]: "):
         ([], [login(NEW)], True),
         ([login(NEW), login(OLD)], [], False),
         ([login(OLD)], [login(NEW)], False),
-        ([login(NEW, "another")], [], False),
-        ([login(NEW, prefix="gate sshd[7]: Invalid user x sshd[7]: ")], [], False),
-        ([login(NEW).replace("Accepted", "Failed")], [], False),
+        ([login(NEW, "another")], [], None),
+        ([login(NEW, prefix="gate sshd[7]: Invalid user x sshd[7]: ")], [], None),
+        ([login(NEW).replace("Accepted", "Failed")], [], None),
     ],
     ids=["new", "9.8", "rotated", "went back", "since", "account", "quoted", "failed"],
 )

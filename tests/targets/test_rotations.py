@@ -73,6 +73,22 @@ async def test_an_inbound_key_is_retired_once_the_sshd_log_shows_the_new_one(mak
     assert desk.case(acme).connection.trouble == "unapproved_key"
 
 
+async def test_a_partner_who_went_back_to_the_old_key_is_not_cut_off(make_desk, sshd):
+    sshd.accept(OLD.public)
+    desk = make_desk(targets=gateway(sshd))
+    acme = await inbound_approved(desk, sshd.account)
+    await partner_logs_in(sshd, NEW)
+    await desk.do(do.Probe(acme))
+    await partner_logs_in(sshd, OLD)
+    await desk.wait(days=8)
+    assert desk.case(acme).latest.escalation == "retire_failed"
+    assert await partner_logs_in(sshd, OLD) is Login.WORKS
+
+    await partner_logs_in(sshd, NEW)
+    await desk.do(do.Resume(acme))
+    assert await partner_logs_in(sshd, OLD) is Login.REFUSED
+
+
 async def test_an_unseen_inbound_key_is_left_to_a_person(make_desk, sshd):
     sshd.accept(OLD.public)
     desk = make_desk(targets=gateway(sshd))
