@@ -172,7 +172,8 @@ async def measure(size, count, seed):
             lambda: press(shown.pop(), "Historique", "Historique")
         )
         # "Banque" alone is ambiguous, so each answer offers the note as buttons.
-        shown = [await ask("/note Banque rappeler", expect="Quelle") for _ in range(count + WARM_UP)]
+        unsure = "/note Banque rappeler"
+        shown = [await ask(unsure, expect="Quelle") for _ in range(count + WARM_UP)]
         figures["CPU, a button that acts (a note)"] = await each(
             lambda: press(shown.pop(), "Banque", "rappeler")
         )
