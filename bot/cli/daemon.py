@@ -1,5 +1,7 @@
 """Running the daemon."""
 
+import gc
+
 import typer
 
 from bot.cli import context
@@ -24,5 +26,9 @@ def run() -> None:
         from bot.daemon import Daemon
 
         logs.configure(here.settings)
-        asyncio.run(Daemon(here.store).run_until_signalled())
+        daemon = Daemon(here.store)
+        # The libraries' models are permanent, and each walk through them would stall the loop.
+        gc.collect()
+        gc.freeze()
+        asyncio.run(daemon.run_until_signalled())
         here.store.close()

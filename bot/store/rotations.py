@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from sqlalchemy import (
@@ -21,6 +22,7 @@ from sqlalchemy import (
 
 from bot.rotation.logins import Login
 from bot.rotation.model import Basis, Operation, Rotation, Status
+from bot.store.connections import connections
 from bot.store.schema import Moment, Strings, Tx, choice, columns_of, metadata
 
 rotations = Table(
@@ -131,6 +133,14 @@ def history(tx: Tx, connection: int | None = None) -> list[Rotation]:
     """Oldest first, for one connection or for all."""
     query = select(rotations) if connection is None else _OF_CONNECTION
     return _read(tx, query.order_by(rotations.c.id), number=connection)
+
+
+def in_play(tx: Tx, expiring_by: date) -> list[int]:
+    """The connections that can be waiting for something, or that expire by then."""
+    c = connections.c
+    rotating = c.id.in_(select(rotations.c.connection_id).where(rotations.c.closed_at.is_(None)))
+    troubled = c.trouble.is_not(None) | (c.contacts == ()) | (c.bounced != ())
+    return list(tx.scalars(select(c.id).where(rotating | troubled | (c.expires_on <= expiring_by))))
 
 
 def awaiting_the_clock(tx: Tx) -> list[int]:

@@ -9,7 +9,7 @@ from bot.rotation.effects import Briefing
 from bot.rotation.model import Case
 from bot.rotation.people import Role
 from bot.rotation.waits import Wait, wait_of
-from bot.store import journal, marks, proposals
+from bot.store import journal, marks, proposals, rotations
 from bot.store.journal import Entry
 from bot.store.proposals import Proposal
 from bot.store.work import Work
@@ -29,7 +29,7 @@ _NOTEWORTHY = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Agenda:
-    cases: list[Case]
+    cases: list[Case]  # Without those that are at rest.
     for_people: list[tuple[Case, Wait]]  # The oldest deadline first.
     for_others: list[tuple[Case, Wait]]
     proposals: list[Proposal]
@@ -42,7 +42,8 @@ class Agenda:
 
 
 def agenda(work: Work) -> Agenda:
-    cases, policy, now = work.cases(), work.policy, work.now
+    cases = work.cases(rotations.in_play(work.tx, work.today + _HORIZON))
+    policy, now = work.policy, work.now
     waits = [(case, wait) for case in cases if (wait := wait_of(case, policy, now))]
     waits.sort(key=lambda pair: pair[1].deadline)
     asked = proposals.all_open(work.tx)

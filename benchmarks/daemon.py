@@ -1,0 +1,94 @@
+"""The daemon at rest, during a scan, and through its web server."""
+
+import argparse
+import asyncio
+import contextlib
+import statistics
+import time
+
+from benchmarks.running import OPERATOR, command, cpu_seconds, mebibytes, running
+
+IDLE_SECONDS = 60
+
+
+async def get(world, path):
+    began = time.perf_counter()
+    async with world.web.get(path) as response:
+        await response.read()
+    return (time.perf_counter() - began) * 1000
+
+
+async def longest_stall(world, work):
+    """The slowest answer to a request that touches nothing but the event loop."""
+    task, times = asyncio.ensure_future(work), []
+    while not task.done():
+        times.append(await get(world, "/nothing"))
+        await asyncio.sleep(0.005)
+    await task
+    return f"{max(times):.0f} ms"
+
+
+async def at_rest(pid):
+    """Until the first scan and the first filling of the Airtable table are over."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(400):
+            spent = 1
+            while spent > 0.05:
+                before = cpu_seconds(pid)
+                await asyncio.sleep(3)
+                spent = cpu_seconds(pid) - before
+
+
+async def measure(size):
+    async with running(size) as world:
+        telegram, pid = world.telegram, world.daemon.pid
+        figures = {"Ready after": f"{world.ready_in:.1f} s"}
+        await telegram.next_message(OPERATOR, "Briefing", seconds=60)
+        await at_rest(pid)
+        before, calls = cpu_seconds(pid), len(world.claude.requests)
+        await asyncio.sleep(IDLE_SECONDS)
+        figures["Idle, share of a core"] = f"{(cpu_seconds(pid) - before) / IDLE_SECONDS:.2%}"
+        figures["Idle, model calls"] = str(len(world.claude.requests) - calls)
+        figures["Idle, memory"] = f"{mebibytes(pid):.0f} MiB"
+
+        async def scan():
+            telegram.say(OPERATOR, "/scan")
+            await telegram.next_message(OPERATOR, "Briefing", seconds=60)
+
+        async def make_keys():
+            for number in range(3):
+                address = f"sftp@new{number}.example"
+                telegram.say(OPERATOR, f"/add New{number} contact={address} expires=+300")
+                telegram.say(OPERATOR, f"/rotate New{number}")
+                await world.mail.outgoing.wait_for(address, seconds=60)
+
+        figures["Longest stall, scan and briefing"] = await longest_stall(world, scan())
+        figures["Longest stall, three RSA 4096 keys"] = await longest_stall(world, make_keys())
+        for path in "/healthz", "/metrics":
+            times = [await get(world, path) for _ in range(9)]
+            figures[f"`GET {path}`"] = f"{statistics.median(times):.0f} ms"
+
+        await command(world.installation, "remind", "New0")
+        began = time.perf_counter()
+        await world.mail.outgoing.wait_for("sftp@new0.example", lambda mail: mail["In-Reply-To"])
+        figures["From `releve remind` to its mail"] = f"{time.perf_counter() - began:.1f} s"
+        began = time.perf_counter()
+        world.daemon.terminate()
+        await world.daemon.wait()
+        figures["From SIGTERM to exit"] = f"{time.perf_counter() - began:.1f} s"
+        return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[65, 5000])
+    sizes = parser.parse_args().sizes
+    columns = [asyncio.run(measure(size)) for size in sizes]
+    print("| Daemon |", " | ".join(f"{size:,} connections" for size in sizes), "|")
+    print("| --- " * (len(sizes) + 1) + "|")
+    for row in columns[0]:
+        print(f"| {row} |", " | ".join(column[row] for column in columns), "|")
+
+
+if __name__ == "__main__":
+    main()
