@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 
 from bot.rotation.model import Basis, Connection, Protocol, Rotation, Status
 from bot.rotation.progress import Progress
-from bot.store import connections, rotations
+from bot.store import connections, journal, rotations
 from bot.store.journal import Event
 from bot.store.work import Work
 
@@ -60,9 +60,11 @@ def _rotation(work: Work, connection: Connection, progress: Progress) -> Rotatio
     )
 
 
-def predates_activation(work: Work, connection: Connection, expires_on: date) -> bool:
-    """Whether a row's expiry date is that of a key which Relève has since replaced."""
-    return any(
+def is_outdated(work: Work, connection: Connection, expires_on: date) -> bool:
+    """Whether a row's expiry date is that of a key which Relève has replaced or rolled back."""
+    entries = journal.of_connection(work.tx, connection.id)
+    written = (entry.facts["expires_on"] for entry in entries if entry.event == "activated")
+    return expires_on.isoformat() in written or any(
         rotation.activation not in (None, Basis.TABLE) and expires_on <= rotation.old_expires_on
         for rotation in rotations.history(work.tx, connection.id)
     )

@@ -31,7 +31,7 @@ def import_sheet(
 
 def _import(work: Work, sheet: Sheet, limit: int | None) -> Imported:
     imported = Imported(ignored=sheet.ignored)
-    faults = [fault for row in sheet.rows for fault in row.faults_as_new()]
+    faults = [*sheet.misshapen, *(fault for row in sheet.rows for fault in row.faults_as_new())]
     drafts: list[tuple[Connection, Progress]] = []
     named = [row for row in sheet.rows if "partner" in row.values]
     for found in match(named, connections.everyone(work.tx)):
@@ -60,7 +60,7 @@ def _import(work: Work, sheet: Sheet, limit: int | None) -> Imported:
 def _update(work: Work, known: Connection, fields: dict[str, Any], imported: Imported) -> None:
     """An empty cell erases nothing, and a row's status is read only when it is first loaded."""
     changes = details.changes(known, replace(known, **fields))
-    if "expires_on" in changes and adoption.predates_activation(work, known, changes["expires_on"]):
+    if "expires_on" in changes and adoption.is_outdated(work, known, changes["expires_on"]):
         del changes["expires_on"]
         imported.outdated.append(known)
     if changes:

@@ -87,7 +87,7 @@ def _ours_is_newer(work: Work, case: Case, theirs: str, unedited: list[Any]) -> 
     """An edit to the old key's expiry date does not undo an activation or a rollback."""
     if unedited:
         return plain(case.connection.expires_on) not in unedited
-    return adoption.predates_activation(work, case.connection, date.fromisoformat(theirs))
+    return adoption.is_outdated(work, case.connection, date.fromisoformat(theirs))
 
 
 def _overrule(work: Work, case: Case, name: str, theirs: Any, *, typed: bool) -> None:

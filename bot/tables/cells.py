@@ -53,10 +53,10 @@ _SYNONYMS: dict[str, dict[Any, str]] = {
         False: "non|no|n|0|faux|false|unchecked",
     },
 }
-_BLANK = re.compile(r"[-‐‑‒–—―−_ ]*|#?n/a|null|néant", re.IGNORECASE)
-_FORMULA_ERROR = re.compile(r"#[A-Z/0]{3,9}[!?]|#ERROR")
+_BLANK = re.compile(r"[-‐‑‒–—―−_ ]*|n/a|null|néant", re.IGNORECASE)
+_FORMULA_ERROR = re.compile(r"#[A-Z/0]{3,9}[!?]|#N/A|#ERROR")
 _UNSEEN = dict.fromkeys([*range(9), 11, 12, *range(14, 32), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
-_NAMED_ADDRESS = re.compile(r'(?:"[^"]*"|[^<>@;\n"]*(?:\S+@\S+ *)?)<([^<>]*)>')
+_QUOTED_NAME = re.compile(r'"[^"]*"(?=\s*<)')
 _MAX_CELL = 4000  # Notes aside.
 
 
@@ -112,10 +112,20 @@ def read(field: str, cell: object, order: dates.Order, zone: tzinfo) -> Any:
             raise Refusal("table.bad_count", value=shown)
         value = int(number[1])
     elif field == "contacts":
-        bare = _NAMED_ADDRESS.sub(r" \1 ", text).replace("mailto:", "")
-        words = re.findall(r"[^\s;,|]+", bare)
-        value = [address for address in words if address not in ("/", "et", "and", "&")]
+        value = _addresses(text)
     return details.read({field: value})[field] if field in details.EDITABLE else value
+
+
+def _addresses(text: str) -> list[str]:
+    """Words that belong to no `Name <address>` are kept, for the check to refuse."""
+    found = []
+    for entry in re.split(r"[;\n]|(?<=>)", _QUOTED_NAME.sub("", text).replace("mailto:", "")):
+        before, named, address = entry.partition("<")
+        words = re.findall(r"[^\s,|]+", before.rpartition(",")[0] if named else before)
+        found += [w for w in words if "@" in w or not (named or w in ("/", "&", "et", "and"))]
+        if named:
+            found.append(address.removesuffix(">"))
+    return found
 
 
 def write(field: str, value: Any, language: Language) -> str | int | date | None:

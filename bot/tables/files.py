@@ -26,6 +26,9 @@ _FAR_CELL = re.compile(
     re.IGNORECASE,
 )
 
+_MISQUOTED = ["?"]  # Stands for a line that cannot be split into cells.
+_PREFILLED = frozenset({"status", "reminders", "test", "outlook"})  # Even in a spare row.
+
 Grid = Iterable[Sequence[object]]
 
 
@@ -34,12 +37,15 @@ class Sheet:
     rows: list[Row]
     headings: list[str]
     ignored: list[str]  # The headings that mean nothing to us.
+    misshapen: Sequence[Fault] = ()  # Lines whose cells cannot be told apart.
 
 
 def read(data: bytes, settings: Settings) -> Sheet:
     """The first sheet that has a header. The content tells the format, whatever the name."""
     if len(data) > MAX_BYTES:
         raise Refusal("table.too_large", megabytes=MAX_BYTES >> 20)
+    if not data.strip():
+        raise Refusal("table.empty")
     if data.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
         raise Refusal("table.other_format")
     nearest: dict[str, int] = {}
@@ -62,27 +68,24 @@ def _sheet(
     lines: Iterable[tuple[int, Sequence[object]]],
     settings: Settings,
 ) -> Sheet:
-    filled: list[tuple[int | str, dict[str, object]]] = []
-    overflowing: set[int | str] = set()
     names = {name: headings[at] for name, at in positions.items()}
+    telling = names.keys() - _PREFILLED
+    filled: list[tuple[int | str, dict[str, object]]] = []
+    misshapen: list[Fault] = []
     for number, line in lines:
-        if not any(line):
-            continue
-        found = {name: cells.tidy(line[at]) for name, at in positions.items() if at < len(line)}
-        # A long table repeats its header; a template's spare rows hold a count or a status.
-        if found != names and any(found[name] for name in found.keys() - {"status", "outlook"}):
-            filled.append((number, found))
-            if any(map(cells.tidy, line[len(headings) :])):
-                overflowing.add(number)
-        if len(filled) > MAX_ROWS:
+        if line is _MISQUOTED:
+            misshapen.append(Fault("table.misquoted", row=number))
+        elif any(map(cells.tidy, line[len(headings) :])):
+            misshapen.append(Fault("table.extra_cells", row=number))
+        elif any(line):
+            found = {n: cells.tidy(line[at]) for n, at in positions.items() if at < len(line)}
+            if found != names and any(map(found.get, telling)):  # A header may be repeated.
+                filled.append((number, found))
+        if len(filled) + len(misshapen) > MAX_ROWS:
             raise Refusal("table.too_many_rows", limit=MAX_ROWS)
-    read = rows.read(filled, names, settings)
-    for row in read:
-        if row.place in overflowing:  # Its cells have shifted, so their own faults would mislead.
-            row.faults = {"": Fault("table.extra_cells", row=row.place)}
     used = set(positions.values())
     ignored = [name for at, name in enumerate(headings) if name and at not in used]
-    return Sheet(read, headings, ignored)
+    return Sheet(rows.read(filled, names, settings), headings, ignored, misshapen)
 
 
 def _text(data: bytes) -> Iterator[Grid]:
@@ -104,20 +107,33 @@ def _text(data: bytes) -> Iterator[Grid]:
 
 
 def _lines(text: str, separator: str) -> Grid:
-    lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    for line in lines:
-        yield [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in line]
+    # Strict, or a quotation mark left open would swallow the rows below it.
+    stream = io.StringIO(text, newline="")
+    lines = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        try:
+            line = next(lines)
+        except StopIteration:
+            return
+        except csv.Error:
+            yield _MISQUOTED
+        else:
+            yield [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in line]
 
 
 def _workbook(data: bytes) -> Iterator[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
     try:
         _check_unpacked_size(zipfile.ZipFile(io.BytesIO(data)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                yield book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                found = book.get_sheet_by_name(sheet.name)
+                yield (
+                    [cell.value if isinstance(cell, CellError) else cell for cell in line]
+                    for line in found.to_python(skip_empty_area=False, preserve_errors=True)
+                )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
         raise Refusal("table.damaged") from None
 

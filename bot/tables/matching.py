@@ -64,6 +64,11 @@ def _traits(one: Row | Connection) -> tuple[object, ...]:
     return tuple(one.values.get(trait, defaults[trait].default) for trait in _TRAITS)
 
 
+def _agrees(one: tuple[object, ...], other: tuple[object, ...]) -> bool:
+    """A host or an account that only one side has yet is no difference."""
+    return all(a == b or None in (a, b) for a, b in zip(one, other, strict=True))
+
+
 def _by_traits(
     group: list[Row], family: list[Connection], taken: Container[object]
 ) -> Iterator[Match]:
@@ -76,8 +81,8 @@ def _by_traits(
         traits = _traits(row)
         if traits in alike:
             yield Match(row, alike[traits])
-        elif len(given) == 1 and (plain := [c for c in unclaimed if not c.label]):
-            yield Match(row, plain[0])
+        elif len(possible := [c for c in unclaimed if _agrees(traits, _traits(c))]) == 1:
+            yield Match(row, possible[0])
         elif unclaimed:
             names = [connection.name for connection in unclaimed[:5]]
             yield Match(row, fault=Fault("table.which_connection", {"names": names}, row.place))
