@@ -126,10 +126,10 @@ def _workbook(data: bytes) -> Iterator[Grid]:
 
     try:
         _check_unpacked_size(zipfile.ZipFile(io.BytesIO(data)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                found = book.get_sheet_by_name(sheet.name)
+                found = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 yield (
                     [cell.value if isinstance(cell, CellError) else cell for cell in line]
                     for line in found.to_python(skip_empty_area=False, preserve_errors=True)

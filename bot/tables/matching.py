@@ -76,6 +76,7 @@ def _by_traits(
     alike = {_traits(connection): connection for connection in family}
     given = {_traits(row) for row in group}
     unclaimed = [c for c in family if c.id not in taken and _traits(c) not in given]
+    orphans = [c for c in unclaimed if not any(_agrees(t, _traits(c)) for t in given)]
     varied = [len(set(values)) > 1 for values in zip(*given, *alike, strict=True)]
     for row in group:
         traits = _traits(row)
@@ -83,8 +84,7 @@ def _by_traits(
             yield Match(row, alike[traits])
         elif len(possible := [c for c in unclaimed if _agrees(traits, _traits(c))]) == 1:
             yield Match(row, possible[0])
-        elif unclaimed:
-            names = [connection.name for connection in unclaimed[:5]]
+        elif names := [connection.name for connection in (possible or orphans)[:5]]:
             yield Match(row, fault=Fault("table.which_connection", {"names": names}, row.place))
         else:
             words = (str(t) for t, differs in zip(traits, varied, strict=True) if t and differs)

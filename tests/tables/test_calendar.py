@@ -54,7 +54,10 @@ async def test_an_approved_activation_waits_for_its_window_and_the_card_says_whe
 
 
 async def test_a_connections_window_replaces_the_teams_and_both_their_freezes_hold(make_desk):
-    policy = {"activation_windows": ["mon 9:00-18:00"], "freeze_periods": ["2027-01-01..2027-01-08"]}
+    policy = {
+        "activation_windows": ["mon 9:00-18:00"],
+        "freeze_periods": ["2027-01-01..2027-01-08"],
+    }
     desk = make_desk(policy=policy)
     acme = await desk.confirmed(window="mer 22h-02h", freeze="2027-01-13", **REHEARSAL)
     await desk.approve(acme)
