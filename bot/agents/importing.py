@@ -11,6 +11,7 @@ from bot.rotation.progress import Progress
 from bot.rotation.rights import check_operator
 from bot.store import connections
 from bot.store.work import Work
+from bot.tables.cells import together
 from bot.tables.files import Sheet
 from bot.tables.matching import match
 from bot.tables.rows import Fault
@@ -59,6 +60,8 @@ def _import(work: Work, sheet: Sheet, limit: int | None) -> Imported:
 
 def _update(work: Work, known: Connection, fields: dict[str, Any], imported: Imported) -> None:
     """An empty cell erases nothing, and a row's status is read only when it is first loaded."""
+    if "notes" in fields:
+        fields["notes"] = together(known.notes, fields["notes"])
     changes = details.changes(known, replace(known, **fields))
     if "expires_on" in changes and adoption.is_outdated(work, known, changes["expires_on"]):
         del changes["expires_on"]

@@ -59,6 +59,9 @@ class Exchange:
         store, today = self._store, self._store.now().date()
         layout, records = await self._read(only)
         taken = await asyncio.to_thread(snapshot.take, layout, records, store.settings)
+        if taken.layout != layout:
+            self._layout = taken.layout
+            await store.run(snapshot.keep_layout, taken.layout)
         self._refused = {n: refused for n, refused in self._refused.items() if refused[0] == today}
         merged = await store.run(merge.merge, taken, only, set(self._refused), room)
 

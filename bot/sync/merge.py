@@ -60,7 +60,9 @@ def merge(
         if write.cells or write.connection in unnoted:
             writes.append(write)
     linked = {link.connection_id for link in before}
-    created, faults = push.creations(work, layout, [c for n, c in cases.items() if n not in linked])
+    created, faults = push.creations(
+        work, snapshot, [c for n, c in cases.items() if n not in linked]
+    )
     merged.faults += faults
     writes = [write for write in writes + created if write.connection not in spared]
     merged.writes, merged.behind = writes[:room], {write.connection for write in writes[room:]}

@@ -7,7 +7,7 @@ from bot.keys.redact import redact
 from bot.locales.texts import Texts
 from bot.store import journal
 from bot.store.work import Work
-from bot.tables.cells import tidy
+from bot.tables.cells import tidy, together
 from bot.views.journal import sentence
 from bot.views.message import shortened
 
@@ -19,12 +19,6 @@ _LINE_ROOM = 500
 
 def typed(cell: str) -> str:
     return "\n".join(line for line in cell.split("\n") if not _OURS.match(line))
-
-
-def together(theirs: str, ours: str) -> str:
-    """Both sides changed the text: neither loses a line."""
-    known = set(theirs.split("\n"))
-    return "\n".join([theirs, *(line for line in ours.split("\n") if line not in known)]).strip()
 
 
 def lines(work: Work, t: Texts, connection: int, after: int) -> list[str]:

@@ -13,8 +13,9 @@ from bot.rotation.model import Case, Connection, Protocol, Status
 from bot.rotation.progress import STEPS, Progress
 from bot.store.links import Link
 from bot.store.work import Work
-from bot.sync import notes, questions
+from bot.sync import questions
 from bot.sync.snapshot import plain
+from bot.tables.cells import together
 from bot.tables.columns import REQUIRED
 from bot.tables.layout import Column
 from bot.tables.rows import Fault, Row
@@ -67,7 +68,7 @@ def pull(work: Work, columns: dict[str, Column], link: Link, row: Row, case: Cas
             seen[key] = theirs
         else:
             both = name == "notes" and ours[name] not in unedited
-            edits[name] = notes.together(theirs, ours[name]) if both else theirs
+            edits[name] = together(theirs, ours[name]) if both else theirs
     asked = {n: v for n, v in edits.items() if questions.needs_click(work, case.connection, n, v)}
     for name in (name for name in edits if name not in asked):
         if fault := _try(work, case, {name: edits[name]}, keep=True):

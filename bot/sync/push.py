@@ -13,6 +13,7 @@ from bot.store.links import Link
 from bot.store.work import Work
 from bot.sync import notes
 from bot.sync.pull import EMPTY, our_values
+from bot.sync.snapshot import Snapshot
 from bot.tables import columns
 from bot.tables.layout import Layout
 from bot.tables.rows import Fault
@@ -61,11 +62,15 @@ def add_lines(work: Work, layout: Layout, write: Write, cell: str) -> None:
     write.noted = journal.head(work.tx).seq
 
 
-def creations(work: Work, layout: Layout, cases: Sequence[Case]) -> tuple[list[Write], list[Fault]]:
+def creations(
+    work: Work, snapshot: Snapshot, cases: Sequence[Case]
+) -> tuple[list[Write], list[Fault]]:
     """Rows for connections that were added here."""
+    layout = snapshot.layout
     if not (cases and layout.takes_new_rows):
         return [], []
     rows_of = Counter(fold(one.partner) for one in connections.everyone(work.tx))
+    rows_of.update(fold(row.values.get("partner", "")) for row in snapshot.rows.values())
     writes, faults = [], []
     for case in cases:
         connection = case.connection

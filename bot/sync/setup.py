@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bot.config import Settings
@@ -53,7 +53,7 @@ def _accepted(tables: list[Json], earlier: Layout | None, settings: Settings) ->
     present = layouts.columns_of(layouts.find(tables, layout.table) or {})
     now = {name: present[was.id] for name, was in layout.followed.items() if was.id in present}
     suitable = {name: column for name, column in now.items() if column.suits(name)}
-    return layouts.follow(tables, Layout(layout.source, layout.table, suitable), settings)
+    return layouts.follow(tables, replace(layout, followed=suitable), settings)
 
 
 def _lacks(tables: list[Json], layout: Layout | None, settings: Settings) -> list[Lack]:

@@ -1,7 +1,7 @@
 """The table as just read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
 from typing import Any
@@ -31,7 +31,7 @@ class Snapshot:
 
 def take(layout: Layout, records: Sequence[Record], settings: Settings) -> Snapshot:
     columns = layout.columns
-    lines: list[tuple[int | str, dict[str, object]]] = []
+    lines: rows.Lines = []
     whole_notes = {}
     for record in records:
         line = {name: _flat(record.cells.get(column.id)) for name, column in columns.items()}
@@ -41,7 +41,9 @@ def take(layout: Layout, records: Sequence[Record], settings: Settings) -> Snaps
         line = {name: cells.tidy(cell) for name, cell in line.items()}
         name = line.get("partner")
         lines.append((name[:120] if isinstance(name, str) else record.id, line))
-    read = rows.read(lines, {name: column.name for name, column in columns.items()}, settings)
+    layout = replace(layout, orders=rows.proven_orders(lines) | layout.orders)
+    headings = {name: column.name for name, column in columns.items()}
+    read = rows.read(lines, headings, layout.orders, settings)
     return Snapshot(layout, {r.id: row for r, row in zip(records, read, strict=True)}, whole_notes)
 
 

@@ -128,6 +128,13 @@ def _addresses(text: str) -> list[str]:
     return found
 
 
+def together(notes: str, others: str) -> str:
+    """Two versions of the notes, of which neither loses a line."""
+    known = set(notes.split("\n"))
+    added = [line for line in others.split("\n") if line not in known]
+    return "\n".join([notes, *added]).strip() if added else notes
+
+
 def write(field: str, value: Any, language: Language) -> str | int | date | None:
     if isinstance(value, StrEnum):
         return word(field, value, language)

@@ -70,7 +70,7 @@ def _sheet(
 ) -> Sheet:
     names = {name: headings[at] for name, at in positions.items()}
     telling = names.keys() - _PREFILLED
-    filled: list[tuple[int | str, dict[str, object]]] = []
+    filled: rows.Lines = []
     misshapen: list[Fault] = []
     for number, line in lines:
         if line is _MISQUOTED:
@@ -85,7 +85,8 @@ def _sheet(
             raise Refusal("table.too_many_rows", limit=MAX_ROWS)
     used = set(positions.values())
     ignored = [name for at, name in enumerate(headings) if name and at not in used]
-    return Sheet(rows.read(filled, names, settings), headings, ignored, misshapen)
+    read = rows.read(filled, names, rows.proven_orders(filled), settings)
+    return Sheet(read, headings, ignored, misshapen)
 
 
 def _text(data: bytes) -> Iterator[Grid]:

@@ -9,6 +9,7 @@ from bot.config import Settings
 from bot.faults import Refusal
 from bot.rotation.names import fold
 from bot.tables import cells, columns
+from bot.tables.dates import Order
 from bot.tables.rows import Fault
 
 _TEXT = frozenset({"singleLineText", "multilineText", "richText", "email", "url"})
@@ -61,6 +62,8 @@ class Layout:
     followed: dict[str, Column]  # By field, as last seen sound.
     broken: dict[str, Fault] = field(default_factory=dict)  # Neither read nor written.
     ids: frozenset[str] = frozenset()  # Of every column, ours or not.
+    # For dates kept as text. Remembered, since the cell that proved it may be rewritten.
+    orders: dict[str, Order] = field(default_factory=dict)
 
     @property
     def columns(self) -> dict[str, Column]:
@@ -97,9 +100,12 @@ def follow(
     followed = [earlier.table] if earlier and earlier.source == source(settings) else []
     if (table := find(tables, *followed, settings.airtable.table)) is None:
         return None
-    before = earlier.followed if earlier and earlier.table == table["id"] else {}
-    present = columns_of(table)
-    layout = Layout(source(settings), table["id"], dict(before), ids=frozenset(present))
+    if earlier is None or earlier.table != table["id"]:
+        earlier = Layout("", table["id"], {})
+    before, present = earlier.followed, columns_of(table)
+    layout = Layout(
+        source(settings), earlier.table, dict(before), {}, frozenset(present), earlier.orders
+    )
     found = _identify(present, before, settings.table.columns)
     for name, was in before.items():
         if name not in found:

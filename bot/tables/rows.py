@@ -1,6 +1,6 @@
 """A table's rows as values, whether they came from a file or from Airtable."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,8 @@ from bot.rotation.details import EDITABLE
 from bot.rotation.progress import STEPS, Progress
 from bot.tables import cells, dates
 from bot.tables.columns import DATES, REQUIRED
+
+Lines = list[tuple[int | str, dict[str, object]]]  # Each place, with its tidy cells by field.
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +48,17 @@ class Row:
         return [*self.faults.values(), *missing]
 
 
-def read(
-    lines: Sequence[tuple[int | str, Mapping[str, object]]],
-    headings: Mapping[str, str],
-    settings: Settings,
-) -> list[Row]:
-    """`lines` are places, each with its tidy cells by field."""
-    proven = {
+def proven_orders(lines: Lines) -> dict[str, dates.Order]:
+    orders = {
         name: dates.commonest(dates.proven_order(line.get(name)) for _, line in lines)
         for name in DATES
     }
+    return {name: order for name, order in orders.items() if order}
+
+
+def read(
+    lines: Lines, headings: Mapping[str, str], proven: Mapping[str, dates.Order], settings: Settings
+) -> list[Row]:
     usual = settings.table.date_order or dates.commonest(proven.values()) or "day_first"
     rows = []
     for place, line in lines:

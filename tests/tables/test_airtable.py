@@ -71,6 +71,25 @@ async def test_a_column_is_recognised_by_a_setting(make_team, airtable):
     assert str(team.case("Acme").connection.expires_on) == "2027-06-01"
 
 
+async def test_dates_kept_as_text_do_not_change_order_once_their_proof_is_gone(make_team, airtable):
+    table = airtable.original(**{"Date expiration": "singleLineText"})
+    table.add({"Partenaire": "Acme", "Date expiration": "9/15/2027"})
+    table.add({"Partenaire": "Beta", "Date expiration": "10/3/2027"})
+    team = make_team()
+    await team.set_up()
+    team.restart()
+    await team.type("Acme", {"Date expiration": "2027-09-15"})
+    assert str(team.case("Beta").connection.expires_on) == "2027-10-03"
+
+
+async def test_a_new_connection_never_overwrites_a_row_that_waits(team):
+    waiting = {"Partenaire": "Beta", "Label": "pay", "Date expiration": "2027-05-01", "Port": 2222}
+    team.table.add(waiting)
+    team.desk.add("Beta")
+    await team.poll()
+    assert (team.table.rows[1], len(team.table.rows)) == (waiting, 3)
+
+
 async def test_renaming_the_table_and_its_columns_breaks_nothing(team):
     team.table.name = "Flux"
     for name in ("Partenaire", "Contact email", "Statut"):

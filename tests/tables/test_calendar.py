@@ -68,7 +68,7 @@ async def test_a_connections_window_replaces_the_teams_and_both_their_freezes_ho
     ("approved", "window", "opens"),
     [
         (paris(3, 26, 9), "sun 20:00-22:00", datetime(2027, 3, 28, 18, tzinfo=UTC)),
-        (paris(3, 26, 9), "sun 02:30-04:00", datetime(2027, 3, 28, 1, tzinfo=UTC)),
+        (paris(3, 26, 9), "sun 02:30-04:00", datetime(2027, 3, 28, 1, 30, tzinfo=UTC)),
         (paris(10, 29, 9), "sun 02:30-04:00", datetime(2027, 10, 31, 0, 30, tzinfo=UTC)),
     ],
 )
@@ -84,6 +84,7 @@ async def test_an_agreed_time_in_the_repeated_hour_is_kept_and_invited_once(desk
     desk.clock.now = paris(10, 29, 9)
     acme = await desk.confirmed(**REHEARSAL)
     await desk.do(do.Schedule(acme, paris(10, 31, 2, 30)))
+    assert len(invitations(desk)) == 1
     await desk.approve(acme)
     await goes_live_at(desk, acme, paris(10, 31, 2, 30))
     assert len(invitations(desk)) == 1

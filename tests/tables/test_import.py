@@ -149,6 +149,13 @@ async def test_a_file_saved_before_a_rollback_does_not_postpone_the_old_key(desk
     assert desk.case(acme).connection.expires_on == date(2027, 2, 23)
 
 
+def test_a_files_notes_are_added_to_those_typed_since(desk):
+    acme = desk.add("Acme", notes="First.\nTyped since.")
+    assert load(desk, "Partner,Expiry,Notes\nAcme,23/2/2027,First.").unchanged == 1
+    load(desk, "Partner,Expiry,Notes\nAcme,23/2/2027,New.")
+    assert desk.case(acme).connection.notes == "First.\nTyped since.\nNew."
+
+
 def test_replacing_a_contact_by_file_bars_the_importer_from_approving(desk):
     acme = desk.add("Acme")
     load(desk, "Partner,Expiry,Contact\nAcme,23/2/2027,other@acme.example")
