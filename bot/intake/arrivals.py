@@ -61,9 +61,11 @@ class Arrivals:
         """From a folder that we do not follow, only what concerns a partner or an approval."""
 
         def wanted(work: Work, mail: Fetched, outcome: Outcome) -> bool:
-            if mail.arrived_at >= first_start and isinstance(outcome, Incoming):
-                return outcome.private_key or _answers_us(work, outcome, or_from_contact=True)
-            return _answers_us(work, outcome)
+            if mail.arrived_at < first_start:
+                return _answers_us(work, outcome)
+            if isinstance(outcome, Refusal) or outcome.private_key:  # A person must look.
+                return True
+            return _answers_us(work, outcome, or_from_contact=True)
 
         kept, _ = await self._prepare(mails, wanted)
         await self._store.run(_keep_all, kept, junk=False)

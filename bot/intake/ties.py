@@ -32,7 +32,9 @@ class Tie:
 def find(work: Work, mail: Incoming) -> Tie:
     by_thread = _by_thread(work, mail)
     if by_thread and not by_thread[0].closed_at:
-        return _to(work, by_thread)
+        # "Done for RLV-…", written in another rotation's thread, must not confirm that one.
+        named = _referred_to(work, f"{mail.subject}\n{mail.new_text}")
+        return _to(work, by_thread + [one for one in named if not one.closed_at])
     # Last year's thread is a handy place to answer this year's mail from.
     for text in mail.subject, mail.new_text, mail.text:
         if still_open := [one for one in _referred_to(work, text) if not one.closed_at]:

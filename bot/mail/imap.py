@@ -137,6 +137,9 @@ class Mailbox:
             )
             if (mail := found[uid]) and len(mail.raw) > _NEXT_BYTES:
                 break
+        gone = ",".join(str(uid) for uid, mail in found.items() if mail is None)
+        if gone and await self._search(f"UID {gone}"):  # To pass over it would lose it.
+            raise self._fault(f"fetching UID {gone}", "the server lists it, and does not give it")
         return found
 
     async def _rest(

@@ -202,6 +202,15 @@ async def test_a_silent_link_is_given_up_and_nothing_is_lost(office, servers, mo
     assert office.rules() == ["unknown"]
 
 
+async def test_a_mail_that_the_server_withholds_is_not_passed_over(office, servers, monkeypatch):
+    await servers.deliver(letter())
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="UID 101"):
+        patch.setattr(imap, "_bodies", lambda lines: [])
+        await office.poll()
+    await office.catch_up()
+    assert office.rules() == ["unknown"]
+
+
 async def test_the_cursor_and_the_mail_are_stored_together(office, servers, monkeypatch):
     await servers.deliver(letter())
     for module, step in (poller, "_save"), (inbox, "add"):

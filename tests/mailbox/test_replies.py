@@ -97,6 +97,17 @@ async def test_the_thread_tells_one_contacts_connections_apart(office, desk, acm
     assert (desk.case(acme).status, desk.case(other).status) == (Status.EMAILED, Status.CONFIRMED)
 
 
+async def test_a_reply_that_names_another_rotation_than_its_thread_confirms_neither(
+    office, desk, acme, sent
+):
+    cards = await desk.emailed(label="Cards")
+    text = f"Installed for {desk.case(cards).latest.reference}."
+    office.readings[text] = Reading(Intent.INSTALLED)
+    await office.receive(reply_to(sent, text))
+    assert {desk.case(number).status for number in (acme, cards)} == {Status.EMAILED}
+    assert [proposal.connection_id for proposal in desk.proposals()] == [acme, cards]
+
+
 async def test_a_contacts_word_outside_the_thread_goes_to_an_operator(office, desk, acme):
     [told] = await office.receive(letter(CONTACT, "Installed."))
     assert "outside our thread" in told
