@@ -116,14 +116,17 @@ class ClaudeStandIn:
         if fault := next(contract.faults(body), None):
             self.refused.append(fault)
             return _error(Fail(400), fault)
-        while isinstance(step := self._next_step(body), Hang):
-            await asyncio.sleep(step.seconds)
+        step = await self._next_step(body)
         if isinstance(step, Fail):
             return _error(step, "scripted failure")
         return web.json_response(self._message(body, step))
 
-    def _next_step(self, body: Json) -> Step:
-        return self._script.popleft() if self._script else self.model(body)
+    async def _next_step(self, body: Json) -> Say | Use | Fail:
+        step = self._script.popleft() if self._script else self.model(body)
+        if not isinstance(step, Hang):
+            return step
+        await asyncio.sleep(step.seconds)
+        return await self._next_step(body)
 
     def _message(self, body: Json, step: Say | Use) -> Json:
         number, signature = len(self.requests), contract.signature(body, body["messages"])

@@ -59,3 +59,7 @@ def table(work: Work, t: Texts, logged: list[Run]) -> tuple[list[str], list[list
         for run in logged
     ]
     return t("claude.run_columns").split("|"), rows
+
+
+def bodies(t: Texts, run: Run) -> str:
+    return t("claude.run_purged") if run.input is None else t("claude.run_bodies", run=run)
