@@ -3,13 +3,15 @@
 from itertools import islice
 
 from bot.locales.texts import Texts
-from bot.store import connections, journal, proposals
+from bot.store import connections, inbox, journal
+from bot.store.journal import Entry
 from bot.store.memory import Turn
 from bot.store.work import Work
 from bot.views import journal as journal_view
-from bot.views import proposals as proposal_view
 from bot.views import status
-from bot.views.message import MAX_LISTED, Message, paragraphs, section
+from bot.views.message import MAX_LISTED, Message, paragraphs, section, shortened
+
+_QUOTE_ROOM = 1500
 
 
 def answer(work: Work, t: Texts, turn: Turn, aside: str = "") -> Message:
@@ -39,11 +41,20 @@ def _history(work: Work, t: Texts, connection: int) -> str:
     return section(t, connections.get(work.tx, connection).name, lines)
 
 
+def last_reply(work: Work, connection: int) -> Entry | None:
+    entries = reversed(journal.of_connection(work.tx, connection))
+    return next((entry for entry in entries if entry.event == "reply"), None)
+
+
 def _last_reply(work: Work, t: Texts, connection: int) -> str:
     name = connections.get(work.tx, connection).name
-    replies = [p.reply for p in proposals.all_open(work.tx) if p.connection_id == connection]
-    reply = next(filter(None, reversed(replies)), None)
-    return f"{name}\n{proposal_view.quoted(t, reply)}" if reply else t("claude.no_reply", name=name)
+    if (entry := last_reply(work, connection)) is None:
+        return t("claude.no_reply", name=name)
+    text = inbox.new_text(work.tx, entry.facts["mail"]) or ""
+    heading = f"{name}, {t.moment(entry.at)}, {journal_view.sentence(t, entry)}"
+    return "\n".join(
+        [heading, *(f"> {line}" for line in shortened(text, _QUOTE_ROOM).splitlines())]
+    )
 
 
 _VIEWS = {"status": _status, "history": _history, "last_reply": _last_reply}

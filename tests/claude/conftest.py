@@ -58,7 +58,10 @@ class Team:
 
     @property
     def results(self):
-        return [json.loads(one["content"]) for one in self.claude.requests[-1]["messages"][-1]["content"]]
+        return [
+            json.loads(one["content"])
+            for one in self.claude.requests[-1]["messages"][-1]["content"]
+        ]
 
     @property
     def sent(self):

@@ -7,7 +7,7 @@ from bot.agents.orchestrator.tools import TOOLS
 from bot.demo.claude import Fail, Say, Use
 from bot.rotation import actions as do
 from bot.rotation.replies import Intent, Reading
-from bot.store import appointments, memory
+from bot.store import appointments, inbox, memory
 from tests.claude.conftest import COMPLEX, act, simple
 from tests.desk import APPROVER, OPERATOR, SECURITY
 
@@ -213,7 +213,9 @@ async def test_a_message_replayed_after_a_crash_acts_once(team):
 async def test_memory_is_bounded_for_each_chat_and_can_be_cleared(team):
     for number in range(12):
         await team.say(f"hello {number}")
-    assert [turn["message"] for turn in team.given["earlier"]] == [f"hello {n}" for n in range(1, 11)]
+    assert [turn["message"] for turn in team.given["earlier"]] == [
+        f"hello {n}" for n in range(1, 11)
+    ]
     await team.say("hello", chat=2)
     assert team.given["earlier"] == []
     for text in ("a " * 2000, "b " * 2000, "hello"):
@@ -230,9 +232,19 @@ async def test_memory_is_bounded_for_each_chat_and_can_be_cleared(team):
 async def test_outside_words_reach_the_person_and_never_the_chat_model(team):
     number = await team.desk.emailed("Acme", notes="INJECTED in the table")
     await team.desk.reply(number, "INJECTED in a mail", sender="injected@else.example")
+    team.desk.store.write(lambda work: inbox.add(work.tx, "INBOX", "0", work.now, junk=False))
+    team.desk.store.write(
+        lambda work: inbox.settle(work.tx, 1, "reply", new_text="INJECTED in a mail")
+    )
     team.desk.act(do.Note(number, "INJECTED in a note"))
     team.desk.store.write(
-        lambda work: work.record("bounced", work.case(number).connection, address="a@b.example", detail="INJECTED", reason="INJECTED by a server")
+        lambda work: work.record(
+            "bounced",
+            work.case(number).connection,
+            address="a@b.example",
+            detail="INJECTED",
+            reason="INJECTED by a server",
+        )
     )
     named = {"connections": ["Acme"]}
     answer = await team.using(
@@ -241,7 +253,9 @@ async def test_outside_words_reach_the_person_and_never_the_chat_model(team):
         ("pending", {}),
         *(("show", named | {"view": view}) for view in ("status", "history", "last_reply")),
     )
-    assert "INJECTED in a note" in answer and "SHA256:" in answer
+    assert (
+        "> INJECTED in a mail" in answer and "INJECTED in a note" in answer and "SHA256:" in answer
+    )
     await team.say("And now?")
     assert "injected" not in team.sent.lower() and "SHA256:" not in team.sent
 

@@ -20,7 +20,7 @@ from tests.desk import MONDAY, make_settings
 async def test_no_key_token_or_secret_enters_a_prompt_or_the_log(team):
     number = await team.desk.emailed("Acme")
     pair, token = generate(Algorithm.ED25519), new_token(MONDAY)
-    armoured = PRIVATE(pair)
+    armoured = pair.private.decode()
     lines = armoured.strip().splitlines()[1:-1]
     pasted = {
         armoured: lines,
@@ -132,6 +132,9 @@ async def test_doctor_names_a_bad_key_and_a_model_near_its_end(tmp_path, claude)
 
     assert await faults() == []
     assert "HTTP 401" in (await faults(api_key="another-key"))[0]
-    claude.models["claude-sonnet-5-6"] = {"lifecycle": "deprecated", "retires_at": "2027-06-01T00:00:00Z"}
+    claude.models["claude-sonnet-5-6"] = {
+        "lifecycle": "deprecated",
+        "retires_at": "2027-06-01T00:00:00Z",
+    }
     unknown, ending = await faults(small_model="claude-haiku-3")
     assert "claude.small_model" in unknown and "1 June 2027" in ending

@@ -47,7 +47,7 @@ async def test_a_model_that_obeys_a_mail_cannot_override_a_refused_login(team):
     [
         ("Hi,\nthe key’s in\n  place. Bye", "The key's in place.", True),
         ("Hello team\nKey installed\nRegards", "Key installed", True),
-        ("Key installed, thanks", "Key installed", True),
+        ("Key installed, but on staging", "Key installed", False),
         ("La cle\u0301 est pose\u0301e !", "La clé est posée", True),
         ("We will see.", "The key is installed.", False),
         ("We have not installed the key.", "installed the key.", False),

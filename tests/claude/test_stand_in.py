@@ -17,7 +17,9 @@ async def ask():
     async with (
         ClaudeStandIn(lambda request: Say("Hi")) as claude,
         anthropic.AsyncAnthropic(
-            api_key=API_KEY, base_url=claude.url, http_client=anthropic.DefaultAioHttpClient(trust_env=False)
+            api_key=API_KEY,
+            base_url=claude.url,
+            http_client=anthropic.DefaultAioHttpClient(trust_env=False),
         ) as client,
     ):
         yield lambda **body: client.messages.create(

@@ -52,7 +52,6 @@ class Chats:
         try:
             words = await self._think(heard, logged)
         except LeftToAPerson as failure:
-            await store.run(lambda work: runs.add_all(work.tx, logged))
             rest = f"{t('claude.unchanged')} {t('claude.commands_work')}"
             answer = Message(why(t, failure.run), rest)
         else:
@@ -94,6 +93,13 @@ class Chats:
         return Heard(given, Errand(person, t, own_words, about[:MAX_FOUND]))
 
     async def _think(self, heard: Heard, logged: list[Run]) -> str:
+        try:
+            return await self._route(heard, logged)
+        except BaseException:  # Whatever ends it, a shutdown too, what was spent is logged.
+            await self._runner.store.run(lambda work: runs.add_all(work.tx, logged))
+            raise
+
+    async def _route(self, heard: Heard, logged: list[Run]) -> str:
         errand = heard.errand
         small = Exchange(self._runner, routing.SORT, heard.given, "chat", person=errand.person.name)
         logged.append(small.run)

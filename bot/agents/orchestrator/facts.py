@@ -6,9 +6,9 @@ from datetime import datetime
 from bot.claude.client import Json
 from bot.rotation.model import Case
 from bot.rotation.waits import wait_of
-from bot.store import journal
 from bot.store.journal import Entry
 from bot.store.work import Work
+from bot.views.chat import last_reply
 
 # A journal fact is passed on only under one of these names, and only if it looks like a code.
 _CODED = (
@@ -64,11 +64,6 @@ def row(work: Work, case: Case) -> Json:
             "compromised": rotation.compromised,
         }
     return {name: value for name, value in known.items() if value}
-
-
-def last_reply(work: Work, connection: int) -> Entry | None:
-    entries = reversed(journal.of_connection(work.tx, connection))
-    return next((entry for entry in entries if entry.event == "reply"), None)
 
 
 def event(work: Work, entry: Entry) -> Json:

@@ -24,7 +24,9 @@ _PUBLIC = re.compile(
 )
 _LINK = re.compile(r"(?:\b\w{2,10}://|\bwww\.|\bmailto:|\bt\.me/)\S+", re.IGNORECASE)
 # An address, a host, an IP address or a telephone number.
-_WAY_TO_REACH = re.compile(r"@|\w[.。][^\W\d_]{2}|\d+\.\d+\.\d+\.\d+|(?:\d[ .()-]{0,2}){9}\d\b")
+_WAY_TO_REACH = re.compile(
+    r"@|\w[.。][^\W\d_]{2}|\d+\.\d+\.\d+\.\d+|(?:\d[ .()-]{0,2}){9}\d\b(?!:)"
+)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

@@ -63,13 +63,13 @@ class Orchestrator:
         if self.store.now() < self._resting_until:
             return None
         try:
-            result = await run()
+            return await run()
         except LeftToAPerson:
-            result = None
-        if exchange.run.outcome == "too_slow":
-            self._resting_until = self.store.now() + _REST
-        await self.store.run(_log, exchange.run)
-        return result
+            if exchange.run.outcome == "too_slow":
+                self._resting_until = self.store.now() + _REST
+            return None
+        finally:
+            await self.store.run(_log, exchange.run)
 
     async def close(self) -> None:
         await self._runner.claude.close()

@@ -17,7 +17,7 @@ MAX_TEXT = 12_000  # A longer one is not cut, since its end may take back its st
 _FURTHEST_PROMISE = timedelta(days=366)
 _WORD = re.compile(r"[^\W_]+")
 _AFTER_A_STOP = re.compile(r"(?:\A|[.!?:;,…]|\n\s*\n)[\W_]*\Z")
-_BEFORE_A_STOP = re.compile(r"[^\w\n]*?(?:[.!?:;…\n]|\Z)")
+_BEFORE_A_STOP = re.compile(r"[^\w\n]*?(?:[.!?:;…]|\n(?![ \t]*[a-zà-ÿ])|\Z)")
 
 
 class Read(BaseModel):

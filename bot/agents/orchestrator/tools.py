@@ -255,7 +255,7 @@ def _fields(changes: list[Change], errand: Errand, contacts: tuple[str, ...]) ->
     words = errand.own_words.lower()
     if "contacts" in fields:
         fields["contacts"] = fields["contacts"].lower().replace(",", " ").split()
-    known = {*contacts, *ADDRESS.findall(words)}
+    known = {*contacts, *(found.lstrip("'`*.") for found in ADDRESS.findall(words))}
     invented = [address for address in fields.get("contacts", ()) if address not in known]
     if fields.get("host", "").lower() not in words:
         invented.append(fields["host"])
