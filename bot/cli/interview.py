@@ -87,10 +87,13 @@ class Interview:
             print(self.t.refusal(refusal), file=sys.stderr)
             value = ""
 
+    def _supplied(self, variable: str) -> str:
+        file = self.path.parent / "secrets" / variable
+        return (os.environ.get(variable) or (file.read_text() if file.exists() else "")).strip()
+
     def _secret(self, variable: str, question: str, *, optional: bool = False) -> str:
         """Never a flag, which the shell's history and `ps` would show."""
-        file = self.path.parent / "secrets" / variable
-        value = os.environ.get(variable) or (file.read_text() if file.exists() else "")
+        value = self._supplied(variable)
         if not value and self.asks:
             value = typer.prompt(self.t(question), "", hide_input=True, show_default=False)
         if value.strip() or not optional:
@@ -117,7 +120,7 @@ class Interview:
         password = self._secret("RELEVE_MAIL__IMAP__PASSWORD", f"setup.ask_password_{provider}")
         if "username" in self.sections["mail.smtp"]:
             variable = "RELEVE_MAIL__SMTP__PASSWORD"
-            self.secrets[variable] = os.environ.get(variable) or password
+            self.secrets[variable] = self._supplied(variable) or password
 
     def _people(self) -> list[dict[str, Any]]:
         people: dict[str, dict[str, Any]] = {}
@@ -146,7 +149,12 @@ class Interview:
             self._secret("RELEVE_AIRTABLE__TOKEN", "setup.ask_airtable")
         self._secret(_PROXY, "setup.ask_proxy", optional=True)
         if ca_file := self._answer("ca_file", optional=True):
-            self.sections["network"] = {"ca_file": str(Path(ca_file).expanduser().absolute())}
+            path = Path(ca_file).expanduser().absolute()
+            try:
+                config.Network(ca_file=path).tls()
+            except OSError as error:
+                raise Refusal("doctor.bad_ca", path=str(path), cause=error.strerror) from None
+            self.sections["network"] = {"ca_file": str(path)}
 
     def _find_telegram_ids(self, people: list[dict[str, Any]]) -> None:
         """A person picks each id, since anyone can take any name on Telegram."""

@@ -43,6 +43,14 @@ def test_flags_give_settings_that_load_with_the_secrets_apart(path, monkeypatch)
         run_with(path, "init", *TEAM, "--provider", "gmail")
 
 
+def test_a_secret_that_is_already_there_is_kept(path):
+    (path.parent / "secrets").mkdir(parents=True)
+    for service in "IMAP", "SMTP":
+        (path.parent / f"secrets/RELEVE_MAIL__{service}__PASSWORD").write_text(f"for {service}\n")
+    run_with(path, "init", *TEAM, "--provider", "gmail")
+    assert config.load(path).mail.smtp.password.get_secret_value() == "for SMTP"
+
+
 def test_microsoft_gets_oauth_and_a_missing_secret_is_named(path):
     flags = "--provider", "microsoft", "--tenant", "t", "--client-id", "c"
     secret = path.parent / "secrets/RELEVE_MAIL__OAUTH__CLIENT_SECRET"
@@ -59,6 +67,7 @@ def test_microsoft_gets_oauth_and_a_missing_secret_is_named(path):
         (TEAM, "--provider is missing"),
         ((*TEAM, "--imap", "imaps://host"), "HOST:PORT"),
         ((*TEAM, "--provider", "gmail", "--approver", "someone@team.example"), "Name <address>"),
+        ((*TEAM, "--provider", "gmail", "--ca-file", "absent.pem"), "PEM file"),
         ((*TEAM, "--provider", "gmail", "--timezone", "Paris"), "timezone"),
         ((*TEAM, "--provider", "gmail", "--approver", "Bot <mft@team.example>"), "nobody's own"),
     ],
