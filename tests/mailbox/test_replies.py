@@ -259,7 +259,8 @@ async def test_a_calendar_answer_is_noise(office):
 
 
 async def test_an_inbound_key_is_taken_and_our_own_quoted_key_is_not(office, desk, acme):
-    line = next(desk.mails[-1].iter_attachments()).get_content()
+    attached = next(desk.mails[-1].iter_attachments()).get_content()
+    line = attached.rpartition(" ")[0]  # Its comment names the other rotation.
     inbound = await desk.emailed(label="In", direction="inbound")
     theirs = generate(Algorithm.ED25519).public
     text = f"Ours:\n{theirs.line}\nYours:\n{line}"
