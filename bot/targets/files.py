@@ -18,6 +18,7 @@ from bot.faults import Refusal, Rejected, Unavailable
 from bot.targets.contract import OutcomeUnknown
 
 TIMEOUT = 60
+_SFTP_CUT = asyncssh.SFTPConnectionLost | asyncssh.SFTPNoConnection
 
 
 @contextlib.contextmanager
@@ -73,10 +74,11 @@ class LocalFiles:
         """The last `size` bytes. None if there is no such file."""
 
         def read() -> bytes | None:
-            with contextlib.suppress(FileNotFoundError), Path(path).open("rb") as file:
+            if not Path(path).is_file():  # Opening a named pipe would never return.
+                return None
+            with Path(path).open("rb") as file:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - size))
                 return file.read(size)
-            return None
 
         return await asyncio.to_thread(read)
 
@@ -163,9 +165,6 @@ async def files_of(server: AuthorizedKeysTarget) -> AsyncIterator[Files]:
         if files and files.renaming and (cut or isinstance(error, asyncssh.DisconnectError)):
             raise OutcomeUnknown(cause) from error
         raise (Unavailable if cut else Rejected)(cause) from error
-
-
-_SFTP_CUT = asyncssh.SFTPConnectionLost | asyncssh.SFTPNoConnection
 
 
 def _login(server: AuthorizedKeysTarget) -> asyncssh.SSHClientConnectionOptions:

@@ -131,10 +131,10 @@ def _concerns(work: Work, t: Texts, rows: list[Row]) -> list[Concern]:
         case, wait = row.case, wait_of(row.case, work.policy, work.now)
         if row.standing.within_policy and not (wait and _blocks(wait, work.now)):
             continue
-        if wait:
+        if wait and wait.reason != "expired":
             what = t(f"wait.{wait.reason}", case=case, rotation=case.open, deadline=wait.deadline)
         else:
-            what = status.outlook(work, t, case)
+            what = t("report.idle", protocol=case.connection.protocol)
         concerns.append(Concern(row, what, status.owners(work, wait) or operators))
     return concerns
 

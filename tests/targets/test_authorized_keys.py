@@ -2,16 +2,19 @@
 
 import os
 
+import asyncssh
 import pytest
 
 from bot.faults import Refusal, Rejected, Unavailable
-from bot.targets.contract import NeedsPerson
+from bot.targets.contract import NeedsPerson, OutcomeUnknown
 from tests.targets.platforms import (
+    ADMIN,
     NEW,
     OLD,
     OTHER,
     local_authorized_keys,
     remote_authorized_keys,
+    secret_file,
 )
 
 old, new, other = (pair.public.line for pair in (OLD, NEW, OTHER))
@@ -142,3 +145,27 @@ async def test_a_remote_server_that_fails_changes_nothing(tmp_path):
         with pytest.raises(Unavailable):
             await remote.target.install(remote.change())
     assert remote.keys() == {OLD}
+
+
+@pytest.mark.parametrize(
+    ("step", "failure", "keys"),
+    [("fsync", Unavailable, {OLD}), ("posix_rename", OutcomeUnknown, {OLD, NEW})],
+)
+async def test_a_cut_line_is_an_unknown_outcome_only_at_the_last_step(local, step, failure, keys):
+    def then_hang_up(self, *arguments):
+        getattr(asyncssh.SFTPServer, step)(self, *arguments)
+        self.connection.abort()
+
+    async with asyncssh.listen(
+        "127.0.0.1",
+        0,
+        server_host_keys=[OTHER.private],
+        authorized_client_keys=asyncssh.import_authorized_keys(ADMIN.public.line),
+        sftp_factory=type("Flaky", (asyncssh.SFTPServer,), {step: then_hang_up}),
+    ) as server:
+        key_file = secret_file(local.folder / "admin.key", ADMIN.private)
+        local.section |= {"host": "127.0.0.1", "port": server.get_port(), "host_key": other}
+        local.section |= {"username": "releve", "key_file": key_file}
+        with pytest.raises(failure):
+            await local.target.install(local.change())
+    assert local.keys() == keys
