@@ -63,6 +63,11 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as session:
             session.execute(statement)
 
+    def emptied(self):
+        """The same database each time: a new one costs hundreds of files."""
+        self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        return self.url("postgres")
+
     def new_database(self):
         name = f"releve{next(self._numbers)}"
         self.execute(f"CREATE DATABASE {name}")

@@ -14,7 +14,7 @@ def database(request):
     """The settings that choose one or the other."""
     if request.param == "sqlite":
         return {}
-    return {"database_url": request.getfixturevalue("postgres").new_database()}
+    return {"database_url": request.getfixturevalue("postgres").emptied()}
 
 
 @pytest.fixture
