@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, Table, Text, func, select
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, Table, Text, select
 
 from bot.store.journal import journal
 from bot.store.schema import Tx, columns_of, metadata
@@ -53,10 +53,8 @@ def remove(tx: Tx, records: Sequence[str]) -> None:
         tx.execute(links.delete().where(_c.record.in_(records[start : start + _CHUNK])))
 
 
-def last_entries(tx: Tx, unless: Collection[str]) -> dict[int, int]:
-    """Each connection's newest journal entry that its notes lack, those events aside."""
+def unnoted(tx: Tx, unless: Collection[str]) -> set[int]:
+    """The connections whose notes lack a journal entry, those events aside."""
     j = journal.c
-    newer = journal.join(links, (j.connection_id == _c.connection_id) & (j.seq > _c.noted))
-    query = select(j.connection_id, func.max(j.seq)).select_from(newer)
-    rows = tx.execute(query.where(j.event.not_in(unless)).group_by(j.connection_id))
-    return {row[0]: row[1] for row in rows}
+    newer = (j.connection_id == _c.connection_id, j.seq > _c.noted, j.event.not_in(unless))
+    return set(tx.scalars(select(j.connection_id).where(*newer).distinct()))

@@ -1,7 +1,7 @@
 """One merge, in one transaction: take in what people did, then say what to write."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from pydantic_core import to_jsonable_python
@@ -11,7 +11,7 @@ from bot.rotation.effects import News
 from bot.rotation.people import TABLE
 from bot.store import journal, links, marks
 from bot.store.work import Work
-from bot.sync import arrivals, notes, push, questions
+from bot.sync import arrivals, push, questions
 from bot.sync.pull import our_values, pull
 from bot.sync.push import Write
 from bot.sync.snapshot import Snapshot, known_layout
@@ -24,59 +24,50 @@ _ALERT_EVERY = timedelta(days=7)
 WAKING = ("airtable.set_up", "airtable.sync_asked")
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Merged:
-    writes: list[Write] = field(default_factory=list)
-    behind: set[int] = field(default_factory=set)  # Connections left for a later merge.
-    faults: list[Fault] = field(default_factory=list)
+    writes: list[Write]
+    behind: set[int]  # Connections left for a later merge.
+    faults: list[Fault]
 
 
 def merge(
     work: Work, snapshot: Snapshot, only: Collection[int] | None, spared: Collection[int], room: int
 ) -> Merged:
-    """For the whole table, or `only` some connections. At most `room` rows are to be written,
-    so that no notes cell is written long after it was read; `spared` ones never are."""
-    work, layout, merged = work.by(TABLE), snapshot.layout, Merged()
-    columns = layout.columns
+    """For the whole table, or `only` some connections. The `spared` ones are not written.
+
+    At most `room` rows are, so that no notes cell is written long after it was read.
+    """
+    work, layout, faults = work.by(TABLE), snapshot.layout, []
     questions.settle(work, layout)
     if only is None:
-        merged.faults += layout.faults(work.settings) + arrivals.take_in(work, snapshot)
-    cases = {
-        case.connection.id: case
-        for case in (work.cases() if only is None else map(work.case, only))
-    }
+        faults = layout.faults(work.settings) + arrivals.take_in(work, snapshot)
+    cases = {case.connection.id: case for case in work.cases(only)}
     before = links.read(work.tx, only)
     pulled = [
-        pull(work, columns, link, snapshot.rows[link.record], cases[link.connection_id])
+        pull(work, layout.columns, link, snapshot.rows[link.record], cases[link.connection_id])
         for link in before
         if link.connection_id and link.record in snapshot.rows
     ]
-    after = {one.link.record: one.link for one in pulled}
-    unnoted = links.last_entries(work.tx, notes.ROUTINE) if "notes" in columns else {}
-    writes = []
-    for one in pulled:
-        write, faults = push.differences(work, layout, one.link, one.case, one.held)
-        merged.faults += one.faults + faults
-        if write.cells or write.connection in unnoted:
-            writes.append(write)
     linked = {link.connection_id for link in before}
-    created, faults = push.creations(
-        work, snapshot, [c for n, c in cases.items() if n not in linked]
-    )
-    merged.faults += faults
-    writes = [write for write in writes + created if write.connection not in spared]
-    merged.writes, merged.behind = writes[:room], {write.connection for write in writes[room:]}
-    for write in merged.writes:
-        if "notes" in columns:
-            push.add_lines(work, layout, write, snapshot.notes.get(write.record or "", ""))
+    rowless = [case for number, case in cases.items() if number not in linked]
+    updates, unwritable = push.updates(work, layout, pulled)
+    creations, uncreatable = push.creations(work, snapshot, rowless)
+    faults += [fault for one in pulled for fault in one.faults] + unwritable + uncreatable
+
+    writes = [write for write in updates + creations if write.connection not in spared]
+    after = {one.link.record: one.link for one in pulled}
+    for write in writes[:room]:
+        push.add_lines(work, snapshot, write)
         if write.record:
             after[write.record] = replace(after[write.record], sent=write.values)
-    links.put_all(work.tx, [after[k.record] for k in before if after.get(k.record, k) != k])
+    changed = [(old, after[old.record]) for old in before if after.get(old.record, old) != old]
+    links.put_all(work.tx, [new for _, new in changed])
     if only is None:
         questions.ask(work, [after.get(link.record, link) for link in before])
-    elif any(after.get(link.record, link).asked != link.asked for link in before):
+    elif any(old.asked != new.asked for old, new in changed):
         questions.ask(work, links.read(work.tx))
-    return merged
+    return Merged(writes[:room], {write.connection for write in writes[room:]}, faults)
 
 
 def alert(work: Work, faults: Sequence[Fault]) -> None:

@@ -12,7 +12,7 @@ from bot.store import connections, journal, links
 from bot.store.links import Link
 from bot.store.work import Work
 from bot.sync import notes
-from bot.sync.pull import EMPTY, our_values
+from bot.sync.pull import EMPTY, Pulled, our_values
 from bot.sync.snapshot import Snapshot
 from bot.tables import columns
 from bot.tables.layout import Layout
@@ -32,7 +32,7 @@ class Write:
     keys: tuple[str, ...] = ()  # What finds a created row again, should its answer be lost.
 
 
-def differences(
+def _differences(
     work: Work, layout: Layout, link: Link, case: Case, held: Iterable[str]
 ) -> tuple[Write, list[Fault]]:
     """After `pull`, `link.seen` is what the table shows, the held fields aside."""
@@ -53,9 +53,24 @@ def differences(
     return write, faults
 
 
-def add_lines(work: Work, layout: Layout, write: Write, cell: str) -> None:
-    """`cell` is the notes as just read: Airtable cannot append."""
-    column = layout.columns["notes"]
+def updates(
+    work: Work, layout: Layout, pulled: Iterable[Pulled]
+) -> tuple[list[Write], list[Fault]]:
+    unnoted = links.unnoted(work.tx, notes.ROUTINE) if "notes" in layout.columns else set()
+    writes, faults = [], []
+    for one in pulled:
+        write, wrong = _differences(work, layout, one.link, one.case, one.held)
+        faults += wrong
+        if write.cells or write.connection in unnoted:
+            writes.append(write)
+    return writes, faults
+
+
+def add_lines(work: Work, snapshot: Snapshot, write: Write) -> None:
+    """To the notes as just read: Airtable cannot append."""
+    if (column := snapshot.layout.columns.get("notes")) is None:
+        return
+    cell = snapshot.notes.get(write.record or "", "")
     lines = notes.lines(work, texts_for(work.settings), write.connection, write.noted)
     if lines or column.id in write.cells:
         write.cells[column.id] = notes.rewritten(cell, write.values.get(column.key), lines)
@@ -79,7 +94,7 @@ def creations(
             heading = columns.heading("label", work.settings.language, renamed)
             faults.append(Fault("airtable.no_column", column=heading))
             continue
-        write, wrong = differences(work, layout, Link(""), case, ())
+        write, wrong = _differences(work, layout, Link(""), case, ())
         names = ("partner", "label") if connection.label else ("partner",)
         keys = tuple(layout.columns[name].id for name in names)
         faults += wrong

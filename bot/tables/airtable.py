@@ -1,20 +1,17 @@
 """One Airtable base, through pyairtable: paced, timed, and never retried behind our back."""
 
 import asyncio
-import ssl
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import requests
 from pyairtable import Api
 from pyairtable.formulas import EQ, OR, RECORD_ID
-from requests.adapters import HTTPAdapter
 
+from bot.blocking_http import configured, on_a_thread
 from bot.config import Settings
 from bot.faults import Rejected, Unavailable
 
@@ -22,7 +19,7 @@ BATCH = 10
 PAGE = 100
 PER_SECOND = 4  # Of the 5 that the base's clients share.
 PENALTY_SECONDS = 30.0
-_TIMEOUT = (5, 20)
+_TIMEOUT_SECONDS = 20
 _STALE_OFFSET = "LIST_RECORDS_ITERATOR_NOT_AVAILABLE"
 
 Json = dict[str, Any]
@@ -42,36 +39,20 @@ class Record:
     cells: Json  # By field id. Airtable leaves the empty ones out.
 
 
-class _Trusting(HTTPAdapter):
-    def __init__(self, context: ssl.SSLContext) -> None:
-        super().__init__()
-        self._context = context
-
-    def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
-        host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)
-        return host, {**pool, "ssl_context": self._context}
-
-
 class Base:
     def __init__(self, settings: Settings, per_second: int = PER_SECOND) -> None:
         assert settings.airtable
-        section, network = settings.airtable, settings.network
+        section = settings.airtable
         self.calls = 0
         self._answered: deque[float] = deque(maxlen=per_second)
         # The library's own retries send a create again after a timeout.
         self._api = Api(
             section.token.get_secret_value(),
-            timeout=_TIMEOUT,
             retry_strategy=None,
             endpoint_url=section.api_url,
         )
         self._base = self._api.base(section.base_id)
-        session = self._api.session
-        session.trust_env = False
-        if section.api_url.startswith("https"):
-            session.mount("https://", _Trusting(network.tls()))
-        if proxy := network.proxy_for(section.api_url):
-            session.proxies = {"all": proxy}
+        configured(self._api.session, settings.network, _TIMEOUT_SECONDS)
 
     async def tables(self) -> list[Json]:
         tables: list[Json] = (await self._call("GET", self._base.urls.tables))["tables"]
@@ -119,7 +100,8 @@ class Base:
             await asyncio.sleep(self._answered[0] + 1 - time.monotonic())
         self.calls += 1
         try:
-            return await _on_a_thread(lambda: self._api.request(method, url, **request))
+            answer: Json = await on_a_thread(lambda: self._api.request(method, url, **request))
+            return answer
         except requests.HTTPError as error:
             assert error.response is not None
             raise _fault(error.response) from None
@@ -142,18 +124,3 @@ def _fault(response: requests.Response) -> Exception:
         return Down("month_spent", "the plan's API calls for this month are used up")
     reasons = {401: "bad_token", 403: "forbidden", 404: "forbidden", 429: "too_fast"}
     return Down(reasons.get(status, "unreachable"), cause)
-
-
-async def _on_a_thread(call: Callable[[], Json]) -> Json:
-    """Not the loop's executor, which would hold up the exit until a hung request timed out."""
-    outcome: Future[Json] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="airtable", daemon=True).start()
-    return await asyncio.wrap_future(outcome)

@@ -26,6 +26,8 @@ _FAR_CELL = re.compile(
     re.IGNORECASE,
 )
 
+_SHARED_TEXT = re.compile(rb"<(?:\w{1,20}:)?si[\s/>]")
+_SHARED_USE = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})""")
 _MISQUOTED = ["?"]  # Stands for a line that cannot be split into cells.
 _PREFILLED = frozenset({"status", "reminders", "test", "outlook"})  # Even in a spare row.
 
@@ -142,10 +144,20 @@ def _workbook(data: bytes) -> Iterator[Grid]:
 def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
     if "xl/workbook.xml" not in archive.namelist():
         raise Refusal("table.other_format")
+    too_large = Refusal("table.too_large_unpacked", megabytes=MAX_UNPACKED >> 20)
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-        raise Refusal("table.too_large_unpacked", megabytes=MAX_UNPACKED >> 20)
+        raise too_large
+    sizes: list[int] = []
+    uses: list[bytes] = []
     for member in archive.infolist():
         with archive.open(member) as part:  # One that understates its size fails its checksum.
             content = part.read(member.file_size + 1)
-        if b"sheetData" in content and _FAR_CELL.search(content):
-            raise Refusal("table.far_cell")
+        if member.filename.lower().endswith("sharedstrings.xml"):
+            sizes += map(len, _SHARED_TEXT.split(content)[1:])
+        elif b"sheetData" in content:
+            if _FAR_CELL.search(content):
+                raise Refusal("table.far_cell")
+            uses += _SHARED_USE.findall(content)
+    # A shared text is stored once, and unpacked for each cell that uses it.
+    if sum(sizes[number] for number in map(int, uses) if number < len(sizes)) > MAX_UNPACKED:
+        raise too_large

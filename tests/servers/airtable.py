@@ -315,7 +315,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
-        with contextlib.suppress(ConnectionError):  # The client gave up waiting.
+        with contextlib.suppress(OSError):  # The client gave up waiting.
             self.end_headers()
             self.wfile.write(content)
 

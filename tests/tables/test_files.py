@@ -174,6 +174,7 @@ def zipped(parts):
         (lambda: b"x" * (files.MAX_BYTES + 1), "larger than 10 MB"),
         (lambda: "Partner,Expiry\n" + "a,b\n" * 20_001, "more than 20000 rows"),
         (lambda: zipped({"xl/workbook.xml": bytes(files.MAX_UNPACKED + 1)}), "Unpacked"),
+        (lambda: workbook({f"A{n}": ["x" * 30_000] * 100 for n in range(1, 20)}), "Unpacked"),
         (lambda: workbook({"A1": ["Partner"], "XFD1048576": ["x"]}), "past row 29999"),
         (lambda: workbook({"A1": ["Partner"]})[:-30], "damaged"),
         (lambda: zipped({"content.xml": "a document"}), "neither CSV"),
