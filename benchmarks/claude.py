@@ -63,7 +63,7 @@ async def measure(folder, section, size):
         assert await orchestrator.read_reply(acme, "Bonjour,\nLa clé est installée.\nCordialement")
 
     async def two_bare_calls(_):
-        given = '{"message": "", "connections": [], "language": "en"}'
+        given = '{"message": "", "named_in": "message", "connections": [], "language": "en"}'
         for _ in range(2):
             await bare.ask(
                 "claude-haiku-5-5", "Hi", [{"role": "user", "content": given}], 9, {"tools": []}

@@ -19,6 +19,7 @@ _ACTIONS = {
 }
 _WHY = r"why|pourquoi|explain|expliqu"
 _QUOTE = r"wrote|write|say|said|ecrit|repondu|dit\b"
+_THEM = r"(?:them|they|it|les|leur|ils?|la|le)\b"
 _GROUPS = {
     "@silent": r"silent|silenc|not answered|pas repondu",
     "@needs_person": r"today|aujourd|urgent|attention",
@@ -85,8 +86,13 @@ def _describe(given: Json, rows: list[Json]) -> str:
     return "\n".join(_say(given, "row", **row) for row in rows) or _say(given, "none")
 
 
+def _rows(given: Json) -> list[Json]:
+    meant = given["named_in"] == "message" or _has(_THEM, given["message"])
+    return given["connections"] if meant else []
+
+
 def _sort(given: Json) -> Json:
-    message, rows = given["message"], given["connections"]
+    message, rows = given["message"], _rows(given)
     if _first(_ACTIONS | _GROUPS, message) or _has(_WHY, message):
         return {"route": "complex", "answer": "", "show": "nothing"}
     words = _describe(given, rows) if rows else _say(given, "help")
@@ -102,10 +108,10 @@ def _act(given: Json, messages: list[Json]) -> str | Calls:
         if "error" in result:
             return _say(given, "refused", why=result["error"])
         return _say(given, "asked")
-    message, rows = given["message"], given["connections"]
+    message, rows = given["message"], _rows(given)
     group, action = _first(_GROUPS, message), _first(_ACTIONS, message)
     names = [group] if group else [row["name"] for row in rows]
-    if action and names:
+    if action and names and not _has(r"^(?:is|has|why|who|est|pourquoi|qui)\b", message):
         return [("act", {"action": action, "connections": names, "at": _when(given)})]
     return [("find", {"connections": names})] if group else _describe(given, rows)
 

@@ -151,6 +151,21 @@ async def test_single_calls_cannot_get_round_the_bulk_limit(team, call):
     assert len(team.desk.proposals()[0].actions) == 5 and team.desk.mails == []
 
 
+async def test_nothing_hides_below_the_part_of_a_card_that_is_listed(team):
+    await team.desk.emailed("Acme")
+    notes = [("note", {"connections": ["Acme"], "text": str(number)}) for number in range(15)]
+    await team.using(*notes, act("confirm", "Acme"))
+    assert {action.kind for action in team.desk.proposals()[0].actions} == {"note"}
+    assert "must all be the same" in team.results[-1]["error"]
+
+
+async def test_a_whole_name_means_that_connection_alone(team):
+    await team.desk.emailed("Acme")
+    await team.desk.emailed("Acme", label="payroll")
+    await team.using(act("hold", "Acme"))
+    assert [entry.connection_id for entry in team.desk.journal("held")] == [1]
+
+
 async def test_a_group_is_mailed_after_one_click(team):
     await five_partners(team.desk)
     await team.desk.reply(1, "Hello", reading=Reading(Intent.UNRELATED))

@@ -32,6 +32,7 @@ async def test_no_key_token_or_secret_enters_a_prompt_or_the_log(team):
         "7654321:AAH-other_bot-token_of-35-characters": ["other_bot"],
         "mot de passe : tournesol": ["tournesol"],
         "the password for Acme is Hunter2!": ["Hunter2"],
+        "le mot de passe est coquelicot": ["coquelicot"],
         "sftp://bank:s3same@acme.example": ["s3same"],
     }
     for text in pasted:

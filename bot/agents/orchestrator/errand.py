@@ -21,6 +21,7 @@ from bot.rotation.waits import Wait, wait_of
 from bot.store import connections, journal, proposals
 from bot.store.journal import Entry
 from bot.store.work import Work
+from bot.views.message import MAX_LISTED
 
 _MOST_REHEARSED = 20
 
@@ -42,7 +43,7 @@ GROUPS: dict[str, Callable[[Case, Wait | None], object]] = {
 def select(work: Work, typed: Iterable[str]) -> list[int]:
     """Names and groups as connections, each once. A group gives the nearest expiry first."""
     found: list[int] = []
-    for name in typed:
+    for name in dict.fromkeys(typed):
         if belongs := GROUPS.get(name):
             cases = sorted(work.cases(), key=lambda case: case.connection.expires_on)
             found += (
@@ -50,9 +51,18 @@ def select(work: Work, typed: Iterable[str]) -> list[int]:
                 for case in cases
                 if belongs(case, wait_of(case, work.policy, work.now))
             )
+        elif exact := connections.named_exactly(work.tx, name):
+            found.append(exact)
         else:
             found += connections.of_partner(work.tx, name)
     return [*dict.fromkeys(found)]
+
+
+def _gist(action: do.Action) -> do.Action:
+    """The action, whichever connection it is for."""
+    if isinstance(action, do.Later):
+        return replace(action, action=_gist(action.action))
+    return replace(action, connection=0) if isinstance(action, do.OnConnection) else action
 
 
 @dataclass
@@ -68,6 +78,10 @@ class Errand:
         """Keep those that would work, and tell the model what will become of them."""
         known = set(map(repr, self.actions))
         new = [action for action in wanted if repr(action) not in known]
+        together = [*self.actions, *new]
+        # A card lists only its first actions, so the rest must hold no surprise.
+        if len(together) > MAX_LISTED and len({repr(_gist(one)) for one in together}) > 1:
+            raise Refusal("claude.mixed_batch", limit=MAX_LISTED)
         refusals = self._rehearse(work, new)
         if refusals and len(refusals) == len(new):
             raise refusals[min(refusals)]

@@ -8,12 +8,17 @@ from bot.keys.redact import REMOVED, redact
 
 # A key without its armour, a token or a hash: long, with a digit, and not made of short words.
 _RUN = re.compile(r"[A-Za-z0-9+/_-]{32,}={0,2}(?:\s+[A-Za-z0-9+/]{1,31}={1,2})?")
-_RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{12}")
+_RANDOM = re.compile(r"(?=[A-Za-z]{0,11}\d)[A-Za-z0-9]{12}")
 _BOT_TOKEN = r"\b\d{6,12}:[\w-]{30,}"
 _CREDENTIAL = re.compile(rf"{_BOT_TOKEN}|\bsk-ant-[\w-]+|(?<=://)[^\s/:@]+:[^\s/]+(?=@)")
 _PASSWORD = re.compile(
     r"(\b(?:pass(?:word|wd|phrase)|pwd|mdp|mot de passe|secret|token|jeton|api[ _-]?key)s?\b)"
     r"(?:(\s*[:=]\s*)\S+|([^\n]{0,80}\S*))",
+    re.IGNORECASE,
+)
+_STATED = re.compile(
+    r"(?:(?<=[:=] )|(?<=\bis )|(?<=\best ))"
+    r"(?!(?:not|the|in|wrong|still|pas|le|dans|faux|bon|toujours)\b|expir|inco|inval|refus|\[)\S+",
     re.IGNORECASE,
 )
 _UNLIKE_A_WORD = re.compile(r"(?<!\S)(?=\S*[^\W\d])(?=\S*[\d#$%&*+^_~])\S{6,}")
@@ -48,7 +53,7 @@ def _without_password(found: re.Match[str]) -> str:
     word, sign, rest = found.groups()
     if sign:
         return word + sign + REMOVED
-    return word + _UNLIKE_A_WORD.sub(REMOVED, re.sub(r"(?<=[:=] )\S+", REMOVED, rest))
+    return word + _UNLIKE_A_WORD.sub(REMOVED, _STATED.sub(REMOVED, rest))
 
 
 def for_the_team(words: str) -> str:

@@ -21,7 +21,7 @@ _BEFORE_A_STOP = re.compile(r"[^\w\n]*?(?:[.!?:;…]|\n(?![ \t]*[a-zà-ÿ])|\Z)"
 
 
 class Read(BaseModel):
-    sentence: str
+    sentence: Annotated[str, Field(max_length=1000)]
     intent: Intent
     promised_for: date | None
     confidence: Annotated[float, Field(ge=0, le=1)]
