@@ -8,6 +8,7 @@ import difflib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from bot.agents.orchestrator.mentions import Mentions
 from bot.agents.perform import perform
 from bot.faults import Refusal
 from bot.handlers import keyboard, naming, screens, upload
@@ -42,6 +43,7 @@ class Responder:
     def __init__(self, store: Store, orchestrator: "Orchestrator | None") -> None:
         self._store = store
         self._orchestrator = orchestrator
+        self._mentions = Mentions()
         self._voice = Voice(store)
         self._screens = screens.SCREENS | {"status": screens.Recent().status}
 
@@ -98,7 +100,7 @@ class Responder:
 
     async def _free_text(self, turn: Turn, text: str) -> Message:
         if self._orchestrator is None:
-            return await self._store.look(screens.mentioned, turn.t, text)
+            return await self._store.look(screens.mentioned, turn.t, self._mentions, text)
         incoming = turn.incoming
         return await self._orchestrator.chat(turn.person, incoming.chat, text, key=incoming.key)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bot.agents import scan
+from bot.agents.orchestrator.mentions import Mentions
 from bot.faults import Refusal
 from bot.handlers import naming
 from bot.handlers.commands import ACTIONS
@@ -13,7 +14,7 @@ from bot.locales.texts import Texts
 from bot.rotation.actions import Action, Scan, Unschedule
 from bot.rotation.model import Approval, Case, Language
 from bot.rotation.people import Role
-from bot.store import appointments, approvals, connections, journal, lookup, proposals
+from bot.store import appointments, approvals, journal, lookup, proposals
 from bot.store.work import Work
 from bot.views import actions, approval, briefing, checklist, plan, report, runs, status
 from bot.views import journal as journal_view
@@ -217,12 +218,10 @@ def menu(t: Texts) -> dict[str, str]:
     return {name: journal_view.capital(manual(t, name).purpose) for name in names}
 
 
-def mentioned(work: Work, t: Texts, text: str) -> Message:
+def mentioned(work: Work, t: Texts, mentions: Mentions, text: str) -> Message:
     """Without Claude, the names in a sentence are all that can be understood of it."""
     notice = t("claude.not_configured")
-    cases = [
-        work.case(number) for number in filter(None, [connections.named_exactly(work.tx, text)])
-    ]
+    cases = [work.case(number) for number in mentions.find(work, text)[:_SHORTCUTS]]
     if len(cases) == 1:
         found = detail(work, t, cases[0])
         return Message(notice, found.text, found.buttons)

@@ -23,10 +23,12 @@ class Office:
         self._running = None
 
     async def start(self, orchestrator=None, **sections):
-        """A new process on the same data."""
+        """A new process on the same data. `orchestrator` is one, or a class to give the store."""
         await self.stop()
         self.desk.restart(**sections)
-        self.loops = telegram_loops(self.desk.store, orchestrator)
+        made = isinstance(orchestrator, type) and orchestrator(self.desk.store)
+        self.orchestrator = made or orchestrator
+        self.loops = telegram_loops(self.desk.store, self.orchestrator)
         self._running = asyncio.create_task(Supervisor(self.desk.store, self.loops).run())
 
     async def stop(self):

@@ -4,11 +4,13 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
+from bot.agents.orchestrator.main import Orchestrator
+from bot.demo.claude import ClaudeStandIn
 from bot.handlers.commands import ACTIONS
 from bot.handlers.screens import SCREENS
 from bot.rotation import actions as do
 from bot.rotation.model import Status
-from bot.store import appointments
+from bot.store import appointments, memory
 from tests.desk import MONDAY, PEOPLE
 from tests.telegram.conftest import APPROVER, OPERATOR
 
@@ -217,6 +219,23 @@ async def test_a_button_acts_once_and_only_on_its_own_rotation(office, press_aga
 
 async def test_without_claude_free_text_shows_the_names_in_it(office):
     await office.desk.emailed("Société Épsilon")
-    answer = await office.ask("societe epsilon ?")
+    answer = await office.ask("c'est bon pour epsilon ?")
     assert "Claude is not configured" in answer.text
     assert "Société Épsilon: Emailed" in answer.text and "Remind" in answer.labels
+
+
+async def test_claude_acts_on_free_text_and_reset_clears_its_memory(office):
+    desk = office.desk
+    acme = await desk.emailed()
+
+    def remembered():
+        return desk.store.read(lambda work: memory.recent(work.tx, OPERATOR))
+
+    async with ClaudeStandIn() as claude:
+        await office.start(Orchestrator, claude=claude.settings)
+        await office.ask("Relance Acme")
+        assert desk.case(acme).reminders == 1 and remembered()
+        calls = len(claude.requests)
+        await office.ask("/reset")
+        assert (remembered(), len(claude.requests)) == ([], calls)
+        await office.orchestrator.close()
