@@ -201,10 +201,6 @@ def _scheduled(work: Work, line: Line) -> Message:
     return _paged(line, t("telegram.scheduled"), len(upcoming), items, "telegram.none_scheduled")
 
 
-def _report(work: Work, line: Line) -> Message:
-    return report.message(work, line.t) or Message(line.t("telegram.no_partners"))
-
-
 def _help(work: Work, line: Line) -> Message:
     t = line.t
     listed = "\n".join(manual(t, name).usage for name in menu(t))
@@ -248,7 +244,7 @@ SCREENS: dict[str, Callable[[Work, Line], Message]] = {
     "history": _history,
     "plan": _plan,
     "scheduled": _scheduled,
-    "report": _report,
+    "report": lambda work, line: report.message(work, line.t),
     "cost": lambda work, line: runs.cost(work, line.t),
     "help": _help,
     "start": _help,

@@ -138,6 +138,13 @@ async def test_every_command_in_the_menu_answers_with_no_argument(office):
     assert office.desk.journal("telegram.parked") == []
 
 
+async def test_the_report_comes_as_a_file(office):
+    office.desk.add("Société Épsilon")
+    await office.ask("/report")
+    name, content = (await office.telegram.next_message(OPERATOR)).document
+    assert name == "releve-2027-01-04.html" and "Société Épsilon" in content.decode()
+
+
 async def test_a_command_needs_the_role(office):
     office.desk.add()
     assert "operator" in (await office.ask("/rotate Acme", APPROVER)).text
