@@ -10,8 +10,8 @@ from bot.config import Network
 from bot.faults import Refusal
 
 # Without its tokenizer, faster-whisper would ask the hub for one.
-_NEEDED = ("model.bin", "config.json", "tokenizer.json")
-_FETCHED = (*_NEEDED, "preprocessor_config.json", "vocabulary.*")
+_NEEDED = ("model.bin", "config.json", "tokenizer.json", "vocabulary.*")
+_FETCHED = (*_NEEDED, "preprocessor_config.json")
 _TIMEOUT_SECONDS = 30
 
 
@@ -33,7 +33,7 @@ class Model:
 
     @property
     def missing(self) -> list[str]:
-        return [name for name in _NEEDED if not (self.folder / name).is_file()]
+        return [name for name in _NEEDED if not any(self.folder.glob(name))]
 
     def require(self) -> None:
         _require_extra()

@@ -65,6 +65,8 @@ class Whisper:
             language: Tokenizer(self._whisper.hf_tokenizer, True, "transcribe", language.value)
             for language in Language
         }
+        # A sandbox that forbids generated code shows at the first encoding: let that be now.
+        self._encode(np.zeros(RATE, np.float32))
 
     def hear(self, speech: Samples) -> Hearing:
         window = min(max(len(speech) / RATE + _CLOSING_SILENCE, _LEAST_WINDOW), _FULL_WINDOW)
@@ -86,14 +88,16 @@ class Whisper:
         )
         return [float(np.log(np.maximum(a.text_token_probs, 1e-30)).sum()) for a in aligned]
 
+    def _encode(self, samples: Samples) -> StorageView:
+        return self._whisper.encode(self._whisper.feature_extractor(samples, padding=0))
+
     def _opening(self, language: Language, prompt: str) -> list[int]:
         tokenizer = self._tokenizers[language]
         context = tokenizer.encode(f" {prompt}")[-_MAX_TOKENS // 3 :]
         return [tokenizer.sot_prev, *context, *tokenizer.sot_sequence]
 
     def _hear(self, speech: Samples, window: float, beams: int) -> Hearing:
-        padded = np.pad(speech, (0, int(window * RATE) - len(speech)))
-        encoded = self._whisper.encode(self._whisper.feature_extractor(padded, padding=0))
+        encoded = self._encode(np.pad(speech, (0, int(window * RATE) - len(speech))))
         detected = dict(self._model.detect_language(encoded)[0])
         odds = {language: detected[f"<|{language.value}|>"] for language in Language}
         limit = min(20 + _TOKENS_A_SECOND * len(speech) // RATE, _MAX_TOKENS // 2)

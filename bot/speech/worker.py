@@ -44,6 +44,8 @@ def main(folder: Path) -> None:
             transcript = listener.transcribe(sys.stdin.buffer.read(note["size"]), note["partners"])
         except Refusal as refusal:
             _say(refusal=refusal.code, facts=refusal.facts)
+        except Exception as error:  # Its message might quote the note.
+            _say(refusal="voice.failed", facts={"cause": type(error).__name__})
         else:
             _say(**asdict(transcript))
 
