@@ -23,6 +23,7 @@ _CONTAINERS = {"format_whitelist": "ogg,mov,matroska,mp3,wav,flac,aac,amr,aiff,c
 _GUESSED_LENGTH = ("mp3", "aac", "amr")  # These have no index, so FFmpeg estimates.
 _SLACK_SECONDS = 0.5  # Encoders pad.
 _STRETCH_SECONDS = 26  # Whisper hears 30 s at most, and needs some silence to stop on.
+_JOINED_SECONDS = 12  # Given many sentences at once, it sometimes skips one.
 _OGG_HEADER = 27
 _PAUSES = VadOptions(
     min_speech_duration_ms=150,
@@ -71,5 +72,5 @@ def _ends_mid_page(ogg: bytes) -> bool:
 def stretches(samples: Samples) -> list[Samples]:
     """The speech alone, cut at pauses. Given silence or noise, Whisper would make words up."""
     spoken = get_speech_timestamps(samples, _PAUSES)
-    chunks, _ = collect_chunks(samples, spoken, max_duration=_STRETCH_SECONDS)
+    chunks, _ = collect_chunks(samples, spoken, max_duration=_JOINED_SECONDS)
     return [chunk for chunk in chunks if len(chunk)]

@@ -23,7 +23,7 @@ _ORDINARY = frozenset(
     au aujourd avant avec c ce cle cles d dans de demain des donne du elle en est et hier hui il ils
     j jusqu l la lance le les maintenant mais mets moi n ne notre nouvelle ou par partenaire
     partenaires pas pause pour puis qu quand que quel quelles qui relance repondu s sa son statut
-    sur un une expire expirent relancez matin soir morning evening days jours
+    sur un une quelle quels expire expirent relancez matin soir morning evening days jours
     monday tuesday wednesday thursday friday lundi mardi mercredi jeudi vendredi
     """.split()  # noqa: SIM905
 )

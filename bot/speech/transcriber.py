@@ -118,6 +118,7 @@ class Transcriber:
     async def _started(self) -> _Worker:
         # One that left before its first answer was read has a reason waiting in its pipe.
         if self._worker is None or (self._worker.loaded and self.pid is None):
+            await self._stop()
             self._model.require()
             # It parses files from outside, so it is handed none of our secrets.
             inherited = {k: v for k, v in os.environ.items() if not k.startswith(PREFIX)}
@@ -137,6 +138,8 @@ class Transcriber:
         if worker:
             with suppress(ProcessLookupError):
                 worker.process.kill()
+            assert worker.process.stdin
+            worker.process.stdin.close()
             await worker.process.communicate()
 
     async def _unload_when_idle(self) -> None:

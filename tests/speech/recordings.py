@@ -34,7 +34,10 @@ def recording(*parts, container="wav", codec="pcm_s16le", rate=RATE, layout="mon
             pictures = file.add_stream("mpeg4", 1, width=16, height=16)
             file.mux(pictures.encode(av.VideoFrame(16, 16, "yuv420p")) + pictures.encode())
         if sound:
-            frame = av.AudioFrame.from_ndarray(np.concatenate(parts)[None], "flt", "mono")
-            frame.rate, frame.pts = RATE, 0
-            file.mux(sound.encode(frame) + sound.encode())
+            samples = np.concatenate(parts)
+            for at in range(0, len(samples), RATE):
+                frame = av.AudioFrame.from_ndarray(samples[None, at : at + RATE], "flt", "mono")
+                frame.rate, frame.pts = RATE, at
+                file.mux(sound.encode(frame))
+            file.mux(sound.encode())
     return content.getvalue()

@@ -47,11 +47,11 @@ async def test_a_crash_costs_one_note_and_the_next_long_one_is_transcribed_whole
         return clip("en_remind")
 
     assert await refusal(transcriber, crash) == "voice.crashed"
-    start = [speech("fr_remind"), silence(1), speech("en_remind"), silence(40)]
-    note = recording(*start[2:], *[speech("en_last"), speech("en_remind")] * 5, start[0])
+    english = [speech("en_remind"), speech("en_last"), silence(5)]
+    note = recording(*english * 6, speech("fr_remind"))
     heard = await transcriber.transcribe(given(note), ["Delta Partners", "Sigma Industries"])
     assert heard.language == "en"
-    assert (heard.text.count("Delta Partners"), heard.text.count("on hold")) == (6, 5)
+    assert (heard.text.count("Delta Partners"), heard.text.count("on hold")) == (6, 6)
     assert heard.partners == ["Delta Partners", "Sigma Industries"]
 
 
