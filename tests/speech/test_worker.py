@@ -77,7 +77,8 @@ async def test_a_bad_note_keeps_the_worker_and_idleness_ends_it(make, monkeypatc
 async def test_a_full_queue_refuses_at_once(make):
     transcriber, never = make(), asyncio.Event()
     waiting = [asyncio.create_task(transcriber.transcribe(never.wait)) for _ in range(MAX_WAITING)]
-    await asyncio.sleep(0)
+    while not transcriber.pid:
+        await asyncio.sleep(0.01)
     assert await refusal(transcriber, never.wait) == "voice.busy"
     for task in waiting:
         task.cancel()
