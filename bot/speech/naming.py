@@ -4,6 +4,7 @@ Sound finds the few names that some words may be. The model then weighs each aga
 it first heard them, so a name that is not in the table wins against its neighbours that are.
 """
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,12 +19,12 @@ Weigh = Callable[[str, Sequence[str]], Sequence[float]]
 
 # A name's fit is its log-odds against the words heard, less a quarter of its unlikeness.
 _SURE_FIT = -6
-_PLAUSIBLE_FIT = -16
+_PLAUSIBLE_FIT = -20  # Plus the log of the count of names: among many, one always fits a little.
 _CLEAR_LEAD = 2
 _SURE_LIKENESS = 75  # Against garbled words, any name fits.
 _TWIN = 92  # A rival this alike is weighed even against a perfect match.
 _CLEAR = 80  # Below this likeness, only one place in a sentence is worth weighing.
-_MAX_WEIGHINGS = 6
+_MAX_WEIGHINGS = 4
 _SHORT_SOUND = 6  # Below this, names sound like common words: `Clay` is `clé`.
 _INITIALS = re.compile(r"\b[A-Z]{1,3}\b")
 _NEXT_WORD = re.compile(r"[ -]([^\W_]+)")
@@ -42,7 +43,7 @@ def phrases(text: str, roster: Roster, weigh: Weigh) -> list[Phrase]:
     def free(echo: Echo) -> bool:
         return not any(echo.overlaps(mention.start, mention.end) for mention in mentions)
 
-    weighings = 0
+    weighings, least_fit = 0, _PLAUSIBLE_FIT + math.log(len(roster.partners) or 1)
     for found in roster.echoes(text):
         rivals = [echo for echo in found if free(echo) and not _is_common_word(text, echo)]
         if not rivals:
@@ -55,7 +56,7 @@ def phrases(text: str, roster: Roster, weigh: Weigh) -> list[Phrase]:
                 mentions.append(_mention(text, rivals, sure=False))
         elif best.likeness >= _CLEAR or not mentions or _is_proper(text, best):
             weighings += 1
-            mentions += _judge(text, rivals, _fits(text, rivals, weigh))
+            mentions += _judge(text, rivals, _fits(text, rivals, weigh), least_fit)
     for begun in roster.beginnings(text):
         if free(begun[0]) and _is_proper(text, begun[0]):
             # `Gamma` is `Gamma Industries`, but `Gamma santé` is somebody else.
@@ -106,9 +107,9 @@ def _fits(text: str, rivals: list[Echo], weigh: Weigh) -> list[float]:
     ]
 
 
-def _judge(text: str, rivals: list[Echo], fits: list[float]) -> list[_Mention]:
+def _judge(text: str, rivals: list[Echo], fits: list[float], least_fit: float) -> list[_Mention]:
     ranked = sorted(zip(fits, rivals, strict=True), key=lambda pair: -pair[0])
-    plausible = [(f, echo) for f, echo in ranked if f >= _PLAUSIBLE_FIT or echo.likeness >= _TWIN]
+    plausible = [(f, echo) for f, echo in ranked if f >= least_fit or echo.likeness >= _TWIN]
     if not plausible:
         return []
     (fit, best), *others = plausible

@@ -21,7 +21,7 @@ def stretches(*parts):
     "form",
     [
         {"container": "mp4", "codec": "aac", "rate": 48_000, "video": True},
-        {"container": "mp3", "codec": "libmp3lame", "rate": 44_100, "layout": "stereo"},
+        {"container": "mp3", "codec": "libmp3lame", "rate": 48_000, "layout": "stereo"},
         {"container": "webm", "codec": "libopus", "rate": 48_000},
         {"container": "flac", "codec": "flac"},
         {"container": "wav", "rate": 8000, "layout": "stereo"},
