@@ -5,6 +5,7 @@ python -m benchmarks.tables
 
 import asyncio
 import csv
+import gc
 import multiprocessing
 import random
 import resource
@@ -90,6 +91,9 @@ async def syncs(folder, count, section):
     """Unpaced: Airtable's limit adds a quarter of a second to each call."""
     desk = Desk(folder, airtable=section)
     sync = Sync(desk.store, Base(desk.settings, per_second=10_000))
+
+    gc.collect()
+    gc.freeze()  # As the daemon does once it has started.
 
     async def fill():
         for _ in range(-(-count // 100)):
