@@ -71,8 +71,8 @@ async def measure(folder, section, size):
 
     jobs = {
         "Two calls through the client alone": two_bare_calls,
-        "Simple message, one call": chat("C'est bon pour Acme Corp ?", "emailed"),
-        "Complex message, two calls": chat("Pourquoi Acme Corp est en retard ?", "emailed"),
+        "Simple message, one call": chat("C'est bon pour Acme Corp ?", "expires on"),
+        "Complex message, two calls": chat("Pourquoi Acme Corp est en retard ?", "expires on"),
         "Message with a tool, three calls": chat("Relance Acme Corp", "From the journal"),
         "A partner's reply, one call": reply,
     }

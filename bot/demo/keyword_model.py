@@ -5,6 +5,8 @@ import re
 from datetime import datetime, timedelta
 
 from bot.demo.claude_contract import Json
+from bot.locales.texts import texts_in
+from bot.rotation.model import Language
 from bot.rotation.names import fold
 
 Calls = list[tuple[str, Json]]
@@ -83,7 +85,12 @@ def _say(given: Json, words: str, /, **facts: object) -> str:
 
 
 def _describe(given: Json, rows: list[Json]) -> str:
-    return "\n".join(_say(given, "row", **row) for row in rows) or _say(given, "none")
+    t = texts_in(Language(given["language"]))
+    worded = (
+        row | {"status": t(f"status.{row['status']}"), "expires_on": t.day(row["expires_on"])}
+        for row in rows
+    )
+    return "\n".join(_say(given, "row", **row) for row in worded) or _say(given, "none")
 
 
 def _rows(given: Json) -> list[Json]:

@@ -31,7 +31,7 @@ async def test_a_simple_message_is_answered_by_one_small_call(team):
     await team.desk.emailed("Acme")
     team.desk.add("Globex")
     answer = await team.say("C'est bon pour acme ?")
-    assert answer.startswith("Acme: emailed")
+    assert answer.startswith("Acme: Emailed")
     assert [request["model"] for request in team.claude.requests] == ["claude-haiku-5-5"]
     assert [row["name"] for row in team.given["connections"]] == ["Acme"]
 
@@ -283,7 +283,7 @@ async def test_the_model_writes_no_fingerprint_key_or_link(team):
 async def test_a_new_partner_is_found_at_once(team):
     await team.say("Is Globex done?")
     team.desk.add("Globex")
-    assert (await team.say("Is Globex done?")).startswith("Globex: new")
+    assert (await team.say("Is Globex done?")).startswith("Globex: New")
 
 
 async def test_a_huge_message_is_refused_without_a_call(team):
