@@ -4,7 +4,7 @@ from bot.agents import approval, calendar, communication, lifecycle
 from bot.agents.technical import activation, custody, proof
 from bot.rotation.actions import Due, Remind
 from bot.rotation.logins import Cause
-from bot.rotation.model import Case, Operation
+from bot.rotation.model import Case, Operation, Rotation
 from bot.rotation.people import DAEMON
 from bot.rotation.steps import next_step
 from bot.store import connections
@@ -44,13 +44,17 @@ def take(work: Work, case: Case, action: Due | Remind) -> None:
             _move_rotation(work, case, action)
 
 
+def remind(work: Work, case: Case, rotation: Rotation, stage: int | None) -> None:
+    """Proof comes first: a key that works needs no reminder."""
+    if not proof.order(work, case, rotation, Cause.REMINDER, stage=stage):
+        communication.remind(work, rotation, stage)
+
+
 def _move_rotation(work: Work, case: Case, action: Due | Remind) -> None:
     rotation = lifecycle.in_progress(case)
     match action:
         case Remind(stage=stage):
-            # A key that works needs no reminder.
-            if not proof.order(work, case, rotation, Cause.REMINDER, stage=stage):
-                communication.remind(work, rotation, stage)
+            remind(work, case, rotation, stage)
         case Due(kind="ask_adoption"):
             custody.ask_adoption(work, rotation)
         case Due(kind="make_key"):
@@ -65,10 +69,9 @@ def _move_rotation(work: Work, case: Case, action: Due | Remind) -> None:
             approval.chase(work, case, rotation)
         case Due(kind="activate"):
             activation.begin(work, case, rotation, Operation.INSTALL)
+        case Due(kind="ask_release") if rotation.compromised:
+            communication.remind(work, rotation, 0)
         case Due(kind="ask_release"):
-            if rotation.compromised or not proof.order(
-                work, case, rotation, Cause.REMINDER, stage=0
-            ):
-                communication.remind(work, rotation, 0)
+            remind(work, case, rotation, 0)
         case Due(kind="retire_old_key"):
             activation.begin(work, case, rotation, Operation.RETIRE)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from bot.agents import lifecycle, notices
 from bot.faults import Refusal
 from bot.rotation.effects import Invitation, Occasion
-from bot.rotation.model import Case
+from bot.rotation.model import Case, Rotation
 from bot.rotation.people import Role
 from bot.rotation.steps import awaits_agreed_time
 from bot.store import invitations, rotations
@@ -15,7 +15,7 @@ from bot.store.invitations import Sent
 from bot.store.work import Work
 
 
-def schedule(work: Work, case: Case, at: datetime) -> None:
+def schedule(work: Work, case: Case, at: datetime) -> Rotation:
     """An agreed time stands in for the window, but not against a freeze."""
     rotation = lifecycle.before_activation(case)
     lifecycle.require_idle_target(case)
@@ -27,8 +27,8 @@ def schedule(work: Work, case: Case, at: datetime) -> None:
             raise Refusal("refusal.frozen", first=freeze.first, last=freeze.last)
     # A checklist that is out already comes again at the agreed time.
     recalled = {} if rotation.escalated_at else lifecycle.NO_OPERATION
-    rotations.change(work.tx, rotation, scheduled_for=at, **recalled)
     work.record("scheduled", rotation, at=at)
+    return rotations.change(work.tx, rotation, scheduled_for=at, **recalled)
 
 
 def keep_invitations(work: Work, case: Case) -> None:

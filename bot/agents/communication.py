@@ -127,6 +127,9 @@ def bounced(work: Work, connection: Connection, address: str, detail: str = "") 
     connection = connections.change(work.tx, connection, bounced=(*connection.bounced, address))
     if not connection.recipients:
         connections.change(work.tx, connection, contact_asked_at=work.now)
+    if (rotation := work.case(connection.id).open) and not rotation.confirmation:
+        reached = tuple(one for one in rotation.emailed_to if one != address)
+        rotations.change(work.tx, rotation, emailed_to=reached)  # If mended, it gets the key anew.
     work.record("bounced", connection, address=address, detail=detail[:300])
     facts = {"address": address, "others": connection.recipients}
     notices.tell_operators(work, News("news.bounced", connection.id, facts))

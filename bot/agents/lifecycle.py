@@ -6,7 +6,8 @@ from bot.agents import notices
 from bot.faults import Refusal
 from bot.rotation import actions as do
 from bot.rotation.effects import News
-from bot.rotation.model import Approval, Basis, Case, Protocol, Rotation
+from bot.rotation.logins import Login
+from bot.rotation.model import Approval, Basis, Case, Operation, Protocol, Rotation
 from bot.rotation.people import Role
 from bot.rotation.policy import SAFETY_MARGIN
 from bot.rotation.rights import eligible
@@ -34,6 +35,8 @@ def before_activation(case: Case) -> Rotation:
 def require_idle_target(case: Case) -> None:
     if case.open and case.open.operation and not case.open.operation_by_hand:
         raise Refusal("refusal.target_busy", name=case.connection.name)
+    if case.open and case.open.escalation == "outcome_unknown":
+        raise Refusal("refusal.look_first", name=case.connection.name)
 
 
 def eligible_approvers(work: Work, case: Case) -> list[str]:
@@ -92,7 +95,7 @@ def rotate(work: Work, case: Case, *, compromised: bool) -> None:
         raise Refusal("refusal.no_contact", name=connection.name)
     require_idle_target(case)
     if case.open and not case.open.activation:
-        if not compromised:
+        if not (compromised or case.open.lacks_adopted_key):
             raise Refusal("refusal.already_rotating", name=connection.name)
         _abandon(work, case.open, work.today)  # Its key may have leaked with the other.
     if compromised and connection.active_key:
@@ -112,6 +115,8 @@ def restart(work: Work, case: Case) -> None:
 def cancel(work: Work, case: Case, next_attempt_on: date) -> None:
     rotation = before_activation(case)
     require_idle_target(case)
+    if rotation.compromised:
+        raise Refusal("refusal.must_replace", name=case.connection.name)
     if next_attempt_on <= work.today:
         raise Refusal("refusal.past_date", day=next_attempt_on)
     _abandon(work, rotation, next_attempt_on)
@@ -120,10 +125,19 @@ def cancel(work: Work, case: Case, next_attempt_on: date) -> None:
 
 def _abandon(work: Work, rotation: Rotation, next_attempt_on: date) -> None:
     void_request(work, rotation)
-    if rotation.new_key:
-        keyring.retire(work.tx, rotation.new_key, work.now)
+    drop_key(work, rotation)
     _close(work, rotations.change(work.tx, rotation, cancelled=True))
     work.record("cancelled", rotation, next_attempt_on=next_attempt_on)
+
+
+def drop_key(work: Work, rotation: Rotation) -> None:
+    """A key of ours that was mailed may be installed: it is kept until its removal is proven."""
+    if (key := keyring.find(work.tx, rotation.new_key)) is None:
+        return
+    if key.held and rotation.emailed_at:
+        rotations.change(work.tx, rotation, older_keys=(*rotation.older_keys, key.fingerprint))
+    else:
+        keyring.retire(work.tx, key.fingerprint, work.now)
 
 
 def _close(work: Work, rotation: Rotation) -> None:
@@ -161,6 +175,8 @@ def release(work: Work, rotation: Rotation, basis: Basis, by: str | None = None)
     rotations.change(work.tx, rotation, released_at=work.now, release=basis)
     proposals.withdraw_for(work.tx, rotation.id, work.now)
     work.record("released", rotation, basis=basis, by=by)
+    if rotation.operation is Operation.ROLLBACK and rotation.operation_by_hand:
+        escalate(work, rotations.change(work.tx, rotation, **NO_OPERATION), "too_late_to_go_back")
 
 
 def escalate(work: Work, rotation: Rotation, reason: str, detail: str = "") -> None:
@@ -200,6 +216,8 @@ def resume(work: Work, case: Case) -> None:
     rotation = in_progress(case)
     if not (rotation.stopped or rotation.promised_for):
         raise Refusal("refusal.not_stopped", name=case.connection.name)
+    if rotation.last_login is Login.HOST_KEY_CHANGED and not rotation.activation:
+        raise Refusal("refusal.host_key_first", name=case.connection.name)
     if case.request and case.request.state is Approval.REFUSED and not rotation.activation:
         void_request(work, rotation)
     if rotation.escalation == "outcome_unknown":  # They looked: it did not happen.

@@ -15,7 +15,7 @@ from bot.agents import (
     replies,
     results,
 )
-from bot.agents.advance import advance, take
+from bot.agents.advance import advance, remind, take
 from bot.agents.scan import scan, trust
 from bot.agents.technical import activation, offers, proof
 from bot.faults import Refusal
@@ -110,7 +110,7 @@ def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:
             take(work, case, action)
         case do.Remind():
             rotation = communication.chaseable(case)
-            communication.remind(work, rotation, None)
+            remind(work, case, rotation, None)
             work.record("mail_queued", rotation, template="reminder")
         case do.Set():
             register.edit(work, case, action.fields)
@@ -140,7 +140,10 @@ def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:
                 raise Refusal("refusal.bad_note", limit=MAX_NOTE)
             work.record("note", case.subject, text=action.text.strip())
         case do.Schedule():
-            calendar.schedule(work, case, action.at)
+            rotation = calendar.schedule(work, case, action.at)
+            # Their key works only from that time on, so the approval must come before any proof.
+            if rotation.single_key_at and rotation.new_key and not rotation.confirmation:
+                lifecycle.vouch(work, rotation)
         case do.Write():
             communication.write(work, case, action)
         case do.Tie():

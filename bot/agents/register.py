@@ -1,6 +1,7 @@
 """Adding and editing connections, whether from a command, a file or the table."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Any
 
 from bot.agents import lifecycle
@@ -82,7 +83,8 @@ def edit(work: Work, case: Case, fields: Mapping[str, Any]) -> None:
         hands = (*before.contact_replaced_by, *work.actor.hands)
         follows["contact_replaced_by"] = tuple(dict.fromkeys(hands))
     if "expires_on" in changes:
-        follows["expiry_alerted_on"] = None
+        follows |= {"expiry_alerted_on": None, "next_attempt_on": None}
+        _move_deadline(work, case, after.expires_on)
     if _SERVER & changes.keys():
         follows |= {"host_key": None, "trouble": None, "trouble_since": None}
     connections.change(work.tx, before, **changes, **follows)
@@ -109,6 +111,12 @@ def _check(work: Work, case: Case, after: Connection, changes: Mapping[str, Any]
         past = rotations.history(work.tx, after.id)
         if any(rotation.activation is Basis.SIMULATED for rotation in past):
             raise Refusal("refusal.rehearsed", name=name)
+
+
+def _move_deadline(work: Work, case: Case, expires_on: date) -> None:
+    if (rotation := case.open) and not rotation.activation:
+        deadline = work.policy.deadline(expires_on, work.today, compromised=rotation.compromised)
+        rotations.change(work.tx, rotation, deadline=deadline, old_expires_on=expires_on)
 
 
 def _forget_logins(work: Work, case: Case) -> None:

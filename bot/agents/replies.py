@@ -28,8 +28,11 @@ def receive(work: Work, connection: int, reply: Reply) -> None:
         rotation = rotations.change(work.tx, rotation, replied_at=work.now)
     if case.connection.inbound and not rotation.activation and (reply.keys or reply.key_faults):
         _receive_keys(work, case, rotation, reply)
-    elif _settled(rotation) or not proof.order(work, case, rotation, Cause.REPLY, reply=reply):
+    elif _settled(rotation) or not proof.can_prove(work, case, rotation):
         conclude(work, case, rotation, reply, None if rotation.activation else rotation.last_login)
+    elif not proof.order(work, case, rotation, Cause.REPLY, reply=reply):
+        proof.order_for_tomorrow(work, case, rotation)
+        conclude(work, case, rotation, reply, Login.NOT_TRIED)
     advance(work, connection)
 
 

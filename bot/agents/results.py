@@ -6,8 +6,9 @@ from bot.agents import communication, lifecycle, notices, replies
 from bot.agents.technical import activation, proof
 from bot.keys.public import PublicKey
 from bot.rotation.effects import CheckActiveKey, InspectTarget, News, TryLogin
-from bot.rotation.logins import Attempt, Login
+from bot.rotation.logins import Attempt, Cause, Login
 from bot.rotation.model import Basis, Case, Operation
+from bot.rotation.people import DAEMON
 from bot.store import journal, keyring
 from bot.store.work import Work
 
@@ -23,9 +24,7 @@ def login_tried(work: Work, effect: TryLogin, tried: Case, attempts: Sequence[At
         attempts = ()
     result = None if rotation.activation else rotation.last_login
     if attempts and rotation.activation:
-        proof.removal_tried(work, case, rotation, attempts)
-        remains = [attempt.result for attempt in attempts] == [Login.WORKS, Login.WORKS]
-        result = Login.REFUSED if remains else None
+        result = Login.REFUSED if proof.removal_tried(work, case, rotation, attempts) else None
     elif attempts:
         result = proof.new_key_tried(work, case, rotation, attempts[0])
     _follow_up(work, case.connection.id, effect, result)
@@ -48,7 +47,7 @@ def _follow_up(
         return
     if effect.reply:
         replies.conclude(work, case, case.open, effect.reply, login)
-    elif effect.stage is not None:  # Dropped when its turn comes, if the proof made it moot.
+    elif effect.cause is Cause.REMINDER:  # Dropped at its turn, if the proof made it moot.
         communication.remind(work, case.open, effect.stage)
 
 
@@ -118,5 +117,7 @@ def tell_partner_of_switch(work: Work, before: Case) -> None:
     if rotation.operation is Operation.ROLLBACK:
         communication.send(work, rotation, "rolled_back")
     elif rotation.operation is Operation.INSTALL:
+        if rotation.single_key_at and before.connection.can_log_in:
+            proof.order_check(work.by(DAEMON), before.connection)  # Did they switch too?
         no_overlap = work.policy.overlap_ends(rotation, work.today) == work.today
         communication.send(work, rotation, "release" if no_overlap else "switched")

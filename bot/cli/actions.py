@@ -179,7 +179,7 @@ def cancel(
     name: Name,
     next_attempt: Annotated[str, typer.Argument(help=f"When to start again: {_DAY}")],
 ) -> None:
-    """Drop a rotation, and destroy its unused key."""
+    """Drop a rotation, and say when to start again."""
     _on(name, lambda number, work: do.Cancel(number, typed.day(next_attempt, work.today)))
 
 

@@ -146,6 +146,7 @@ class InspectTarget:
     """Inbound: which keys our server accepts, and whether the partner has used the new one."""
 
     connection: int
+    cause: Cause = Cause.CHECK
     stage: int | None = None
     reply: Reply | None = None
     asked_by: str | None = None

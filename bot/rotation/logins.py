@@ -17,6 +17,7 @@ class Login(StrEnum):
     HOST_KEY_CHANGED = "host_key_changed"
     NO_COMMON_ALGORITHM = "no_common_algorithm"
     NO_SFTP = "no_sftp"  # The key was accepted, but no file could be transferred with it.
+    NOT_TRIED = "not_tried"  # The budget is spent. Never stored.
 
 
 class Cause(StrEnum):

@@ -124,7 +124,7 @@ class Rotation:
     deadline: date
     old_expires_on: date
     old_key: str | None = None
-    older_keys: tuple[str, ...] = ()  # Left in place by earlier rotations that never completed.
+    older_keys: tuple[str, ...] = ()  # Never retired by earlier rotations, or mailed and dropped.
     new_key: str | None = None
     compromised: bool = False
     involved: tuple[str, ...] = ()  # Who started it by hand or vouched for it.
@@ -276,6 +276,11 @@ class Case:
     def approved(self) -> bool:
         request = self.bound_request
         return request is not None and request.state is Approval.APPROVED
+
+    @property
+    def contested(self) -> bool:
+        """A second key has arrived, and nobody has said yet which one is the partner's."""
+        return "second_key" in self.questions
 
     @property
     def barred(self) -> frozenset[str]:

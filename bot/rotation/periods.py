@@ -65,7 +65,7 @@ class Freeze:
             days = [date.fromisoformat(day.strip()) for day in (first, last or first)]
         except ValueError:
             raise Refusal("refusal.bad_freeze", text=text) from None
-        if days[1] < days[0]:
+        if days[1] < days[0] or days[1].year > 2200:
             raise Refusal("refusal.bad_freeze", text=text)
         return cls(*days)
 
@@ -94,3 +94,8 @@ def _inside_a_window(moment: datetime, windows: Sequence[Window]) -> datetime:
     days = [moment.date() + timedelta(days=offset) for offset in range(-1, 8)]
     spans = (w.on(day, moment) for w in windows for day in days if day.weekday() in w.days)
     return min((max(opens, moment) for opens, closes in spans if moment < closes), default=moment)
+
+
+def day_of(moment: datetime, now: datetime) -> date:
+    """The team's calendar day at `moment`."""
+    return moment.astimezone(now.tzinfo).date()

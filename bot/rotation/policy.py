@@ -6,7 +6,7 @@ Every `now` in this package is an aware time in the team's zone, so `now.date()`
 from collections.abc import Container
 from datetime import date, datetime, time, timedelta
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -15,14 +15,16 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
 from bot.faults import Refusal
-from bot.rotation.model import Connection, Rotation
+from bot.rotation.model import Basis, Connection, Rotation
 from bot.rotation.periods import (
     WEEKDAYS,
     Freeze,
     Window,
+    day_of,
     next_opening,
     parse_freezes,
     parse_windows,
@@ -91,6 +93,12 @@ class Policy(BaseModel):
             raise ValueError('write each period as "2027-12-20..2028-01-05"') from None
         return texts
 
+    @model_validator(mode="after")
+    def _a_key_outlives_its_rotation(self) -> Self:
+        if self.key_lifetime_days <= self.start_days_before_expiry + self.overlap_days:
+            raise ValueError("key_lifetime_days must exceed start_days_before_expiry+overlap_days")
+        return self
+
     def is_working_day(self, day: date) -> bool:
         return WEEKDAYS[day.weekday()] in self.working_days and (
             day not in _public_holidays(self.holidays)
@@ -131,8 +139,9 @@ class Policy(BaseModel):
     def new_expiry(self, rotation: Rotation, today: date) -> date:
         lifetime = timedelta(days=self.key_lifetime_days)
         anniversary = rotation.old_expires_on + lifetime
-        # A long overdue key would otherwise be due again as soon as it is replaced.
-        usable = anniversary > today + timedelta(days=self.start_days_before_expiry)
+        # Not for a key so late that it would be due again at once, or so early as to live twice.
+        lead = timedelta(days=self.start_days_before_expiry)
+        usable = today + lead < anniversary <= today + lifetime + lead
         return anniversary if self.keep_anniversary and usable else today + lifetime
 
     def overlap_ends(self, rotation: Rotation, activated_on: date) -> date:
@@ -146,14 +155,29 @@ class Policy(BaseModel):
         self, connection: Connection, rotation: Rotation, now: datetime
     ) -> datetime:
         """When an approved key goes live; `now` if nothing holds it back."""
-        agreed = rotation.scheduled_for
+        agreed = rotation.scheduled_for and rotation.scheduled_for.astimezone(now.tzinfo)
+        freezes = [] if rotation.compromised else self.freezes(connection)
         # An agreed time that was missed, by a late approval or an outage, is agreed no longer.
         if agreed and now < agreed + timedelta(hours=1):
-            return max(agreed.astimezone(now.tzinfo), now)
+            if next_opening(agreed, (), freezes) == agreed:
+                return max(agreed, now)
+            now = max(agreed, now)
         if rotation.compromised:
             return now
         windows = parse_windows(connection.window) or [*map(Window.parse, self.activation_windows)]
-        return next_opening(now, windows, self.freezes(connection))
+        return next_opening(now, windows, freezes)
+
+    def retirement_time(
+        self, connection: Connection, rotation: Rotation, now: datetime
+    ) -> datetime:
+        """When the old key leaves our side, once the partner has given it up."""
+        if not connection.inbound or rotation.compromised:
+            return now
+        # One login with the new key does not show that all the partner's jobs have switched.
+        if rotation.release is Basis.PROVEN and rotation.activated_at:
+            ends = self.overlap_ends(rotation, day_of(rotation.activated_at, now))
+            now = max(now, datetime.combine(ends, time(), now.tzinfo))
+        return next_opening(now, (), self.freezes(connection))
 
 
 @cache
@@ -164,8 +188,3 @@ def _public_holidays(country: str | None) -> Container[date]:
 
     code, _, region = country.upper().partition("-")
     return holidays.country_holidays(code, subdiv=region or None)
-
-
-def day_of(moment: datetime, now: datetime) -> date:
-    """The team's calendar day at `moment`."""
-    return moment.astimezone(now.tzinfo).date()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from datetime import date, datetime
 
 from bot.rotation.model import Case, Status
-from bot.rotation.policy import day_of
+from bot.rotation.periods import day_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from bot.rotation.model import Basis, Connection, Protocol, Rotation
-from bot.rotation.policy import Policy, day_of
+from bot.rotation.periods import day_of
+from bot.rotation.policy import Policy
 
 
 class Standing(StrEnum):

@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 
 from bot.rotation.actions import Due, Remind
 from bot.rotation.logins import Login
-from bot.rotation.model import Approval, Basis, Case, Connection, Protocol, Rotation
-from bot.rotation.policy import APPROVAL_PATIENCE, CHECK_EVERY, Policy, day_of
+from bot.rotation.model import Approval, Case, Connection, Protocol, Rotation
+from bot.rotation.periods import day_of
+from bot.rotation.policy import APPROVAL_PATIENCE, CHECK_EVERY, Policy
 
 EXPIRY_ALERT_DAYS = (30, 14, 7, 1, 0)
 # While a person owes the partner an answer, a reminder would be rude, or wrong.
@@ -84,7 +85,9 @@ def _exchange(case: Case, rotation: Rotation, policy: Policy, now: datetime) -> 
 
 def _paused(case: Case, rotation: Rotation, now: datetime) -> bool:
     promised = rotation.promised_for is not None and now.date() <= rotation.promised_for
-    return promised or bool(case.questions & PAUSING_QUESTIONS)
+    # "Add it beside the other" is no use to a partner who can hold only one.
+    one_key = rotation.single_key_at is not None and not rotation.activation
+    return promised or one_key or bool(case.questions & PAUSING_QUESTIONS)
 
 
 def _reminder(case: Case, rotation: Rotation, policy: Policy, now: datetime) -> Step | None:
@@ -110,7 +113,7 @@ def _approval(case: Case, rotation: Rotation, policy: Policy, now: datetime) -> 
         reason = "request_outdated" if case.request else "confirmed"
         return Step(Due(connection.id, "request_approval"), reason)
     if request.state is Approval.APPROVED:
-        if awaits_agreed_time(rotation, now):
+        if case.contested or awaits_agreed_time(rotation, now):
             return None
         ready = policy.activation_time(connection, rotation, now) <= now
         return Step(Due(connection.id, "activate"), "approved") if ready else None
@@ -136,8 +139,7 @@ def _retirement(case: Case, rotation: Rotation, policy: Policy, now: datetime) -
         return None
     overlap_over = now.date() >= policy.overlap_ends(rotation, day_of(rotation.activated_at, now))
     if rotation.released_at:
-        # One login with the new key does not show that all the partner's jobs have switched.
-        early = connection.inbound and rotation.release is Basis.PROVEN and not overlap_over
+        early = now < policy.retirement_time(connection, rotation, now)
         return None if early else Step(Due(connection.id, "retire_old_key"), "old_key_released")
     if not connection.recipients:
         return None

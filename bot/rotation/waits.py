@@ -5,7 +5,8 @@ from datetime import date, datetime, time, timedelta
 
 from bot.rotation.model import Approval, Case, Protocol, Rotation
 from bot.rotation.people import Role
-from bot.rotation.policy import APPROVAL_PATIENCE, Policy, day_of
+from bot.rotation.periods import day_of
+from bot.rotation.policy import APPROVAL_PATIENCE, Policy
 from bot.rotation.steps import awaits_agreed_time
 
 
@@ -45,6 +46,8 @@ def _rotation_wait(case: Case, rotation: Rotation, policy: Policy, now: datetime
                 f"manual_{rotation.operation}", rotation.operation_since, policy, now
             )
         return _watched("target", rotation.operation_since + timedelta(hours=1), policy, now)
+    if rotation.released_at:
+        return Wait("retirement", None, policy.retirement_time(case.connection, rotation, now))
     if rotation.activated_at:
         return _release_wait(rotation, rotation.activated_at, policy, now)
     if rotation.lacks_adopted_key:

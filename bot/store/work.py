@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from bot.config import Settings
 from bot.keys.vault import Vault
@@ -81,12 +81,13 @@ class Work:
         connection: int | None = None,
         serial: str = "",
         background: bool = False,
+        delay: timedelta = timedelta(),
     ) -> bool:
         self.bells.add(effect.lane)
         return outbox.queue(
             self.tx,
             effect,
-            self.now,
+            self.now + delay,
             key=key,
             connection=connection,
             serial=serial,

@@ -59,7 +59,7 @@ def facts(work: Work, t: Texts, case: Case, request: Request) -> list[tuple[str,
             "approval.warning_value",
             rotation=rotation,
             unidentified=UNIDENTIFIED.name in case.barred,
-            other_key="second_key" in case.questions,
+            other_key=case.contested,
         ),
     }
     return [(t(f"approval.{name}"), value) for name, value in rows.items() if value]

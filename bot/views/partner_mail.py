@@ -7,7 +7,7 @@ from bot.locales.texts import texts_in
 from bot.rotation.effects import PartnerMail
 from bot.rotation.model import Case
 from bot.rotation.names import fold
-from bot.rotation.policy import day_of
+from bot.rotation.periods import day_of
 from bot.store import keyring
 from bot.store.work import Work
 from bot.views.message import Attachment, Message

@@ -10,7 +10,6 @@ from bot.keys.public import fingerprint_of
 from bot.rotation import actions as do
 from bot.rotation.model import Algorithm, Basis, Status
 from bot.rotation.replies import Intent, Reading
-from bot.store import keyring
 from tests.desk import APPROVER, OPERATOR, REHEARSAL, SECURITY, body, make_settings, refused
 
 LOGIN = {"host": "acme.example", "account": "bank"}
@@ -191,9 +190,9 @@ async def test_cancel_holds_the_next_attempt_until_its_date(desk):
     acme = await desk.emailed()
     key = desk.case(acme).latest.new_key
     await desk.do(do.Cancel(acme, date(2027, 1, 12)))
-    assert not desk.store.read(lambda work: keyring.find(work.tx, key)).held
     await desk.wait(days=9)
     assert days_mailed(desk) == ["2027-01-04", "2027-01-12"]
+    assert f"please remove it now: {key}" in body(desk.mails_to("acme")[-1])
 
 
 async def test_a_new_contact_gets_the_key_not_a_reminder(desk):

@@ -4,6 +4,7 @@ from bot.agents import lifecycle, notices, register
 from bot.faults import Refusal
 from bot.locales.texts import texts_in
 from bot.rotation.effects import Checklist, News, RunTarget
+from bot.rotation.logins import Login
 from bot.rotation.model import Basis, Case, Operation, Rotation
 from bot.rotation.people import Role
 from bot.store import connections, keyring, proposals, rotations
@@ -13,7 +14,7 @@ from bot.store.work import Work
 def may_install(work: Work, case: Case) -> bool:
     """The last gate before a key goes live, whoever installs it."""
     rotation = case.open
-    if rotation is None or rotation.activation or not case.approved:
+    if rotation is None or rotation.activation or not case.approved or case.contested:
         return False
     key = keyring.find(work.tx, rotation.new_key)
     return key is not None and not (key.banned_at or key.retired_at)
@@ -66,7 +67,8 @@ def unknown(work: Work, rotation: Rotation, detail: str) -> None:
 
 def done(work: Work, case: Case, operation: str | None) -> None:
     rotation, name = lifecycle.in_progress(case), case.connection.name
-    lifecycle.require_idle_target(case)
+    if rotation.operation and not rotation.operation_by_hand:
+        raise Refusal("refusal.target_busy", name=name)
     if not rotation.activation and not may_install(work, case):
         raise Refusal("refusal.not_approved", name=name)
     if rotation.operation is None or operation not in (None, rotation.operation):
@@ -128,6 +130,9 @@ def order_rollback(work: Work, case: Case) -> None:
     # Outbound, the old key is useless once the partner has removed it.
     if rotation.closed_at or (rotation.released_at and not case.connection.inbound):
         raise Refusal("refusal.old_key_gone", name=name)
+    holds_new_alone = rotation.single_key_at and rotation.last_login is Login.WORKS
+    if holds_new_alone and not case.connection.trouble:
+        raise Refusal("refusal.their_only_key", name=name)
     begin(work, case, rotation, Operation.ROLLBACK)
 
 

@@ -129,4 +129,4 @@ def ban(work: Work, public: PublicKey) -> None:
         if rotation.operation_by_hand or not rotation.operation:
             undone = {**lifecycle.NO_CONFIRMATION, **lifecycle.NO_OPERATION}
             rotations.change(work.tx, rotation, new_key=None, emailed_to=(), **undone)
-            keyring.retire(work.tx, public.fingerprint, work.now)
+            lifecycle.drop_key(work, rotation)

@@ -1,6 +1,7 @@
 """Proof, not words: logins on the partner's server, within what they will tolerate."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from bot.agents import lifecycle, notices
 from bot.faults import Refusal
@@ -31,8 +32,19 @@ def can_prove(work: Work, case: Case, rotation: Rotation) -> bool:
         return bool(rotation.activation) and case.destination.kind not in ("manual", "simulated")
     if not rotation.activation:
         return case.connection.can_log_in and rotation.new_key is not None
-    old = keyring.find(work.tx, rotation.old_key)
-    return case.connection.can_log_in and bool(old and old.held) and not rotation.released_at
+    former = (keyring.find(work.tx, key) for key in (rotation.old_key, *rotation.older_keys))
+    held = all(key and key.held for key in former)
+    return case.connection.can_log_in and held and not rotation.released_at
+
+
+def series(rotation: Rotation) -> list[tuple[str | None, Login]]:
+    """The logins that make the proof, and what each must give.
+
+    The new key comes before and after each old one: only then is a refusal that key's own.
+    """
+    new = (rotation.new_key, Login.WORKS)
+    former = rotation.former_keys if rotation.activation else ()
+    return [new, *(login for key in former for login in ((key, Login.REFUSED), new))]
 
 
 def order(
@@ -51,7 +63,7 @@ def order(
     asked_by = next(iter(work.actor.hands), None)
     key = f"proof:{rotation.id}:{cause}:{reply.mail if reply else ''}"
     if connection.inbound:
-        inspect = InspectTarget(connection.id, stage, reply, asked_by)
+        inspect = InspectTarget(connection.id, cause, stage, reply, asked_by)
         work.queue(inspect, key=key, connection=connection.id)
         return True
     if not allowed(work, connection, cause):
@@ -59,6 +71,18 @@ def order(
     login = TryLogin(rotation.id, cause, stage, reply, asked_by)
     work.queue(login, key=key, connection=connection.id, serial=logins.account_of(connection))
     return True
+
+
+def order_for_tomorrow(work: Work, case: Case, rotation: Rotation) -> None:
+    """A reply came when the day's logins were spent. It still earns one."""
+    connection = case.connection
+    work.queue(
+        TryLogin(rotation.id, Cause.REPLY),
+        key=f"proof:{rotation.id}:tomorrow",
+        connection=connection.id,
+        serial=logins.account_of(connection),
+        delay=timedelta(days=1),
+    )
 
 
 def order_check(work: Work, connection: Connection) -> None:
@@ -106,33 +130,41 @@ def record(work: Work, case: Case, fingerprint: str | None, attempt: Attempt) ->
 def new_key_tried(work: Work, case: Case, rotation: Rotation, attempt: Attempt) -> Login | None:
     """Returns what is now known of the new key."""
     record(work, case, rotation.new_key, attempt)
+    if attempt.result is Login.HOST_KEY_CHANGED:
+        _host_key_changed(work, case, attempt)
+        return attempt.result
     newly_refused = attempt.result is Login.REFUSED and rotation.last_login is not Login.REFUSED
     # An unreachable server takes nothing away from what an earlier login showed.
     if attempt.result is not Login.UNREACHABLE or rotation.last_login is None:
         rotation = rotations.change(work.tx, rotation, last_login=attempt.result)
-    if attempt.result is Login.HOST_KEY_CHANGED:
-        lifecycle.void_request(work, rotation)
-        if rotation.escalation != "host_key_changed":
-            lifecycle.escalate(work, rotation, "host_key_changed")
-        _ask_about_host_key(work, case, attempt)
-        return attempt.result
     if attempt.host_key and not known_host_key(case):
         rotation = rotations.change(work.tx, rotation, host_key=attempt.host_key)
     if attempt.result is Login.WORKS and rotation.confirmation is not Basis.PROVEN:
         lifecycle.confirm(work, rotation, Basis.PROVEN)
-    elif newly_refused and rotation.confirmation and not rotation.stopped:
-        lifecycle.escalate(work, rotation, "key_refused")  # Activating it would cut the flow.
+    # A partner with room for one key installs it only at the agreed time.
+    elif newly_refused and rotation.confirmation and not rotation.single_key_at:
+        _stop(work, rotation, "key_refused")  # Activating it would cut the flow.
     return rotation.last_login
 
 
-def removal_tried(work: Work, case: Case, rotation: Rotation, attempts: Sequence[Attempt]) -> None:
-    """New key, old key, new key again: only then is a refusal the old key's own."""
-    keys = (rotation.new_key, rotation.old_key, rotation.new_key)
-    for fingerprint, attempt in zip(keys, attempts, strict=False):
+def _stop(work: Work, rotation: Rotation, reason: str) -> None:
+    """What was approved is no longer so. An operation under way keeps its own course."""
+    under_way = rotation.operation and not rotation.operation_by_hand
+    if not (under_way or rotation.escalation in (reason, "outcome_unknown")):
+        lifecycle.escalate(work, rotation, reason)
+    if rotation.escalation != "outcome_unknown":
+        lifecycle.void_request(work, rotation)
+
+
+def removal_tried(work: Work, case: Case, rotation: Rotation, attempts: Sequence[Attempt]) -> bool:
+    """Returns whether an old key is known to remain."""
+    wanted = series(rotation)
+    for (fingerprint, _), attempt in zip(wanted, attempts, strict=False):
         record(work, case, fingerprint, attempt)
     active_key_tried(work, case, attempts[0])
-    if [attempt.result for attempt in attempts] == [Login.WORKS, Login.REFUSED, Login.WORKS]:
+    if [attempt.result for attempt in attempts] == [result for _, result in wanted]:
         lifecycle.release(work, rotation, Basis.PROVEN)
+    return attempts[-1].result is Login.WORKS and wanted[len(attempts) - 1][1] is Login.REFUSED
 
 
 def active_key_tried(work: Work, case: Case, attempt: Attempt) -> None:
@@ -144,7 +176,7 @@ def active_key_tried(work: Work, case: Case, attempt: Attempt) -> None:
     trouble = "host_key_changed" if attempt.result is Login.HOST_KEY_CHANGED else "active_key_fails"
     report_trouble(work, case.connection, None if works else trouble)
     if attempt.result is Login.HOST_KEY_CHANGED:
-        _ask_about_host_key(work, case, attempt)
+        _host_key_changed(work, case, attempt)
 
 
 def report_trouble(
@@ -159,7 +191,9 @@ def report_trouble(
     notices.tell(work, people, news, urgent=trouble is not None)
 
 
-def _ask_about_host_key(work: Work, case: Case, attempt: Attempt) -> None:
+def _host_key_changed(work: Work, case: Case, attempt: Attempt) -> None:
+    if case.open and not case.open.activation:
+        _stop(work, rotations.change(work.tx, case.open, last_login=attempt.result), attempt.result)
     known = known_host_key(case)
     assert attempt.host_key and known
     trust = do.TrustHostKey(case.connection.id, attempt.host_key)
@@ -180,3 +214,5 @@ def trust_host_key(work: Work, case: Case, host_key: str) -> None:
     if rotation.escalation == "host_key_changed":
         lifecycle.resume(work, work.case(case.connection.id))
     order(work, case, rotation, Cause.OPERATOR)
+    if case.connection.trouble:
+        order_check(work, case.connection)
