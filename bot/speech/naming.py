@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from bot.rotation.names import MAX_CANDIDATES, fold
 from bot.speech.note import Phrase
 from bot.speech.roster import Echo, Roster, is_ordinary, words
-from bot.speech.sounds import sound
+from bot.speech.sounds import consonants, sound
 
 # Given a prompt, the log-probability that the speech begins with each text.
 Weigh = Callable[[str, Sequence[str]], Sequence[float]]
@@ -22,7 +22,7 @@ _SURE_FIT = -6
 _PLAUSIBLE_FIT = -20  # Plus the log of the count of names: among many, one always fits a little.
 _CLEAR_LEAD = 2
 _SURE_LIKENESS = 75  # Against garbled words, any name fits.
-_TWIN = 92  # A rival this alike is weighed even against a perfect match.
+_STRONG = 92  # A rival this alike is weighed even against a perfect match.
 _CLEAR = 80  # Below this likeness, only one place in a sentence is worth weighing.
 _MAX_WEIGHINGS = 4
 _SHORT_SOUND = 6  # Below this, names sound like common words: `Clay` is `clé`.
@@ -52,7 +52,7 @@ def phrases(text: str, roster: Roster, weigh: Weigh) -> list[Phrase]:
         if _is_plain(text, rivals):
             mentions.append(_mention(text, [best], sure=True))
         elif weighings >= _MAX_WEIGHINGS:
-            if best.likeness >= _TWIN:
+            if best.likeness >= _STRONG:
                 mentions.append(_mention(text, rivals, sure=False))
         elif best.likeness >= _CLEAR or not mentions or _is_proper(text, best):
             weighings += 1
@@ -87,7 +87,13 @@ def _is_common_word(text: str, echo: Echo) -> bool:
 def _is_plain(text: str, rivals: list[Echo]) -> bool:
     best, *others = rivals
     telling = _is_spelt(text, best) or len(sound(best.spoken)) >= 2 * _SHORT_SOUND
-    return best.likeness == 100 and telling and all(other.likeness < _TWIN for other in others)
+    rivalled = any(other.likeness >= _STRONG or _are_twins(best, other) for other in others)
+    return best.likeness == 100 and telling and not rivalled
+
+
+def _are_twins(one: Echo, other: Echo) -> bool:
+    """Only vowels tell `Fontaine` from `Fontenay`, and they are what the model hears worst."""
+    return consonants(one.spoken) == consonants(other.spoken)
 
 
 def _fits(text: str, rivals: list[Echo], weigh: Weigh) -> list[float]:
@@ -109,14 +115,14 @@ def _fits(text: str, rivals: list[Echo], weigh: Weigh) -> list[float]:
 
 def _judge(text: str, rivals: list[Echo], fits: list[float], least_fit: float) -> list[_Mention]:
     ranked = sorted(zip(fits, rivals, strict=True), key=lambda pair: -pair[0])
-    plausible = [(f, echo) for f, echo in ranked if f >= least_fit or echo.likeness >= _TWIN]
+    plausible = [(f, echo) for f, echo in ranked if f >= least_fit or echo.likeness >= _STRONG]
     if not plausible:
         return []
     (fit, best), *others = plausible
-    # No ear tells `Dupond` from `Dupont`, and the words as spelt must not be overruled unasked.
+    # A name that was heard as it is spelt is never overruled without asking.
     contested = any(
         fit - other_fit < _CLEAR_LEAD
-        or sound(other.spoken) == sound(best.spoken)
+        or _are_twins(best, other)
         or (_is_spelt(text, other) and other.end - other.start >= best.end - best.start)
         for other_fit, other in others
     )

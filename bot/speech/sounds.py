@@ -46,3 +46,7 @@ def sound(text: str) -> str:
 def outline(sounds: str) -> str:
     """What survives a bad line or an accent: no vowel's colour, no consonant's voicing."""
     return re.sub("[aeiou]+", "a", sounds).translate(_UNVOICED)
+
+
+def consonants(text: str) -> str:
+    return re.sub("[aeiou]", "", sound(text))

@@ -25,7 +25,7 @@ _FULL_WINDOW = 30  # Seconds, as the model was trained. The encoder's cost follo
 _LEAST_WINDOW = 6
 _CLOSING_SILENCE = 2.5
 _MAX_TOKENS = 448  # The model's context, of which half may be generated.
-_TOKENS_A_SECOND = 10  # Twice as many as fast speech takes.
+_SLOWEST, _FASTEST = 1.5, 10  # Tokens a second. Ordinary speech has 3 to 5.
 _STUTTER = re.compile(r"\b(\w+(?: \w+)+) \1\b|\b(\w+) \2 \2\b")
 _CLOSE_LANGUAGES = 0.2  # The ratio of odds above which both are tried.
 _FOREIGN = 0.05  # French and English together are less likely than this.
@@ -41,13 +41,13 @@ class Hearing:
     language: Language
     text: str
     score: float
-    ran_on: bool  # It looped, or was stopped by the limit on tokens.
+    astray: bool  # It looped, hit the limit on tokens, or wrote too little for so much speech.
     no_speech: bool
     foreign: bool
 
     @property
     def doubtful(self) -> bool:
-        return self.ran_on or self.no_speech or self.foreign or self.score < _LOW_SCORE
+        return self.astray or self.no_speech or self.foreign or self.score < _LOW_SCORE
 
     @property
     def is_noise(self) -> bool:
@@ -70,10 +70,10 @@ class Whisper:
 
     def hear(self, speech: Samples) -> Hearing:
         window = min(max(len(speech) / RATE + _CLOSING_SILENCE, _LEAST_WINDOW), _FULL_WINDOW)
-        quick = self._hear(speech, window, beams=1)
-        # A short window now and then makes the model loop; the one that it knows seldom does.
-        if quick.ran_on or quick.score < _LOW_SCORE or not quick.text:
-            return self._hear(speech, _FULL_WINDOW, beams=3)
+        quick = self._hear(speech, window, quick=True)
+        # Now and then the short window or the vocabulary leads the model astray: do without.
+        if quick.astray or quick.score < _LOW_SCORE or not quick.text:
+            return self._hear(speech, _FULL_WINDOW, quick=False)
         return quick
 
     def likelihoods(self, hearing: Hearing, prompt: str, texts: Sequence[str]) -> list[float]:
@@ -93,22 +93,25 @@ class Whisper:
 
     def _opening(self, language: Language, prompt: str) -> list[int]:
         tokenizer = self._tokenizers[language]
-        context = tokenizer.encode(f" {prompt}")[-_MAX_TOKENS // 3 :]
-        return [tokenizer.sot_prev, *context, *tokenizer.sot_sequence]
+        context = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")[-_MAX_TOKENS // 3 :]]
+        return [*(context if prompt else []), *tokenizer.sot_sequence]
 
-    def _hear(self, speech: Samples, window: float, beams: int) -> Hearing:
+    def _hear(self, speech: Samples, window: float, quick: bool) -> Hearing:
         encoded = self._encode(np.pad(speech, (0, int(window * RATE) - len(speech))))
         detected = dict(self._model.detect_language(encoded)[0])
         odds = {language: detected[f"<|{language.value}|>"] for language in Language}
-        limit = min(20 + _TOKENS_A_SECOND * len(speech) // RATE, _MAX_TOKENS // 2)
+        seconds = len(speech) // RATE
+        least = _SLOWEST * (seconds - 2)
+        limit = min(20 + _FASTEST * seconds, _MAX_TOKENS // 2)
 
         def read(language: Language) -> Hearing:
             tokenizer = self._tokenizers[language]
-            opening = [*self._opening(language, _VOCABULARY[language]), tokenizer.no_timestamps]
+            prompt = _VOCABULARY[language] if quick else ""
+            opening = [*self._opening(language, prompt), tokenizer.no_timestamps]
             (result,) = self._model.generate(
                 encoded,
                 [opening],
-                beam_size=beams,
+                beam_size=1 if quick else 3,
                 max_length=max(2 * limit, len(opening) + limit),
                 return_scores=True,
                 return_no_speech_prob=True,
@@ -120,7 +123,7 @@ class Whisper:
                 language,
                 text,
                 result.scores[0],
-                ran_on=len(tokens) >= limit - 1 or bool(_STUTTER.search(fold(text))),
+                astray=not least <= len(tokens) < limit - 1 or bool(_STUTTER.search(fold(text))),
                 no_speech=result.no_speech_prob > _NO_SPEECH,
                 foreign=sum(odds.values()) < _FOREIGN,
             )

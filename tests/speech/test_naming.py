@@ -69,9 +69,10 @@ def test_close_names_and_strangers_are_asked_about_and_left_as_heard(text, odds,
     assert (heard.text, heard.partners, offered(heard)) == (text, [], [choices])
 
 
-def test_names_that_sound_the_same_are_asked_about_however_they_are_weighed():
-    heard = hear("Relance Philea.", ["Philea", "Filea"], Philea=0, Filea=-12)
-    assert offered(heard) == [{"Philea", "Filea"}]
+@pytest.mark.parametrize("twins", [("Philea", "Filea"), ("Fontaine", "Fontenay")])
+def test_names_that_differ_by_vowels_at_most_are_asked_about_however_they_are_weighed(twins):
+    heard = hear(f"Relance {twins[0]}.", twins, **dict(zip(twins, (0, -9), strict=True)))
+    assert offered(heard) == [set(twins)]
 
 
 def test_a_name_is_not_taken_from_a_part_of_the_words():
