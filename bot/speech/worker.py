@@ -18,6 +18,7 @@ ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_OFFLINE": "1",
     "OPENBLAS_NUM_THREADS": "1",  # Its idle threads spin on the cores that the model needs.
+    "GOMP_SPINCOUNT": "10000",  # On a busy machine, a long spin starves the thread that is awaited.
 }
 _NICENESS = 5  # Text chat comes first.
 
