@@ -63,13 +63,17 @@ def _installed(name: str | None, output: Path | None = None) -> Model:
     from bot.speech.models import Model
 
     here = context.current
-    settings = here.settings if here.config.exists() else None
+    # A file that was named and is absent is a mistake: the model would land in the wrong place.
+    configured = here.config.exists() or here.config != Path("releve.toml")
+    settings = here.settings if configured else None
     if name and Path(name).is_dir():
         name = str(Path(name).absolute())
     name = name or (settings.speech if settings else Speech()).model
     model = Model.named(name, settings.data_dir if settings else None)
     if output and model.repository:
         model = replace(model, folder=output.absolute())
+    elif settings and model.repository:  # The hub's client would make it readable by all.
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     model.install(settings.network if settings else Network())
     return model
 

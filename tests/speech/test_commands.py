@@ -10,6 +10,11 @@ from tests.speech.conftest import CLIPS
 
 FILES = ("model.bin", "config.json", "tokenizer.json", "vocabulary.txt")
 COMMIT = "1" * 40
+SETTINGS = """
+language = "en"
+people = [{ name = "Approver", email = "approver@team.example", roles = ["approver"] }]
+mail = { address = "mft@team.example", imap.host = "127.0.0.1", smtp.host = "127.0.0.1" }
+"""
 
 
 def test_transcribe_needs_no_settings_and_goes_on_after_a_bad_file(releve, model, tmp_path):
@@ -24,7 +29,8 @@ def test_transcribe_needs_no_settings_and_goes_on_after_a_bad_file(releve, model
     assert result.stderr == "absent.ogg: This file cannot be read: No such file or directory.\n"
 
 
-async def test_install_fetches_a_model_by_its_hub_name(releve, tmp_path):
+async def test_install_fetches_a_model_into_a_private_data_folder(releve, tmp_path):
+    (tmp_path / "releve.toml").write_text(SETTINGS)
     pytest.importorskip("faster_whisper", reason="the speech extra is not installed")
 
     async def hub(request):
@@ -41,14 +47,15 @@ async def test_install_fetches_a_model_by_its_hub_name(releve, tmp_path):
     app = web.Application()
     app.router.add_get("/{path:.*}", hub)
     async with TestServer(app) as server:
-        places = {"HF_ENDPOINT": str(server.make_url("")), "XDG_CACHE_HOME": str(tmp_path)}
+        places = {"HF_ENDPOINT": str(server.make_url(""))}
 
         def install(name, ok):
             return releve("speech", "install", "--model", name, ok=ok, **places)
 
         done = await asyncio.to_thread(install, "tiny", True)
         failed = await asyncio.to_thread(install, "tyni", False)
-    folder = tmp_path / "releve/models/tiny"
+    folder = tmp_path / "data/models/tiny"
+    assert (tmp_path / "data").stat().st_mode & 0o777 == 0o700
     assert done.stdout == f"The speech model is in {folder}.\n"
     assert "100%" in done.stderr
     assert [(folder / name).read_text() for name in FILES] == ["{}"] * 4
