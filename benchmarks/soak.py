@@ -53,8 +53,8 @@ async def soak(events):
                 await asyncio.sleep(3)
                 handled = sum(store.read(lambda work: inbox.count_by_rule(work.tx)).values())
                 files = len(list(Path(f"/proc/{pid}/fd").iterdir()))
-                row = f"| {events // 5 * fifth:,} | {handled:,} | {mebibytes(pid):.0f} MiB | {files} |"
-                print(row, flush=True)
+                counts = f"| {events // 5 * fifth:,} | {handled:,} |"
+                print(counts, f"{mebibytes(pid):.0f} MiB | {files} |", flush=True)
 
 
 if __name__ == "__main__":

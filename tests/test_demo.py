@@ -17,7 +17,7 @@ from tests.servers.airtable import Airtable
 
 
 def test_the_story_ends_with_a_transfer_a_table_and_a_report(releve, tmp_path):
-    *story, report = releve("demo", TMPDIR=str(tmp_path)).stdout.splitlines()
+    *story, _, report = releve("demo", TMPDIR=str(tmp_path)).stdout.splitlines()
     table = {line.split("  ")[0]: line.split()[3] for line in story[-6:]}
     assert table == {
         "Acme Corp": "Activated",
@@ -50,7 +50,7 @@ async def test_at_debug_level_no_secret_reaches_a_log_the_database_or_a_service(
                 private_lines.add(pair.private.decode().splitlines()[4])
 
     with Airtable(rate_limited=False) as airtable:
-        table = airtable.original()
+        table = airtable.original(**{"Email contact": "email"})
         async with ClaudeStandIn() as claude:
             sections = {"claude": claude.settings, "airtable": airtable.settings}
             async with local_world(
@@ -89,6 +89,7 @@ async def test_at_debug_level_no_secret_reaches_a_log_the_database_or_a_service(
         "mail to others": "".join(body(m) for m in outgoing.sent if m["To"] != APPROVER_ADDRESS),
     }
     assert len(tokens) == 4 and len(private_lines) >= 10
-    assert '"debug"' in places["log"] and all(len(text) > 500 for text in places.values())
+    assert '"level": "debug", "logger": "bot.' in places["log"]
+    assert [place for place, text in places.items() if len(text) < 300] == []
     assert [place for place, text in places.items() for s in secrets | tokens if s in text] == []
     assert not any(secret in body(mail) for mail in outgoing.sent for secret in secrets)

@@ -98,6 +98,7 @@ class Lane:
             await self._courier(job)
             if not job.finished:
                 await job.finish()
+            log.debug("over", extra={"effect": job.owed.effect.kind, "row": job.owed.id})
         except Unavailable:
             await self._store.run(lambda work: outbox.release(work.tx, job.owed))
             raise
