@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -66,11 +67,11 @@ async def test_a_bad_note_keeps_the_worker_and_idleness_ends_it(make, monkeypatc
     transcriber = make(idle_seconds=0.2)
     assert transcriber.pid is None
     assert await refusal(transcriber, given(b"not sound")) == "voice.damaged"
-    with open(f"/proc/{transcriber.pid}/environ", "rb") as environment:  # noqa: PTH123
-        assert b"a secret" not in environment.read()
+    process = Path(f"/proc/{transcriber.pid}")
+    assert b"a secret" not in (process / "environ").read_bytes()
     assert await refusal(transcriber, given(bytes(MAX_BYTES + 1))) == "voice.too_big"
     async with asyncio.timeout(10):
-        while transcriber.pid:
+        while process.exists():
             await asyncio.sleep(0.05)
 
 
