@@ -1,22 +1,19 @@
 """What Telegram costs the real `releve run` process, with instant stand-ins (Linux only).
 
-CPU is the daemon's own, all threads, from /proc. Each message names another partner, and is
+CPU is the daemon's own, all threads. Each message names another partner, and is
 waited for before the next, except in the run from 30 chats.
 """
 
 import argparse
 import asyncio
 import contextlib
-import json
-import os
 import random
-import sys
 import tempfile
 import time
 from datetime import timedelta
 from pathlib import Path
 
-from bot.config import load
+from benchmarks.figures import cpu_seconds, memory, print_by_size
 from bot.demo.claude import ClaudeStandIn
 from bot.demo.mail_servers import mail_servers
 from bot.demo.telegram import TelegramStandIn
@@ -24,19 +21,12 @@ from bot.keys.private import generate
 from bot.rotation.model import Algorithm, Basis, Connection, Rotation
 from bot.store import connections, journal, keyring, marks, rotations
 from bot.store.database import Store
+from tests.daemon import Installation
 
 WARM_UP = 3
 CHATS = range(101, 131)
 KINDS = ("Banque", "Société", "Caisse", "Assurances", "Crédit", "Mutuelle", "Groupe", "Fonds")
 SYLLABLES = [consonant + vowel for consonant in "bcdlmnprstvz" for vowel in "aéiou"]
-
-
-def toml(value):
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {toml(inner)}" for key, inner in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(toml, value)) + "]"
-    return json.dumps(value)
 
 
 def fill(work, size, chance):
@@ -99,32 +89,12 @@ async def installation(size, chance):
             "telegram": {"token": telegram.token, "api_url": telegram.url, "pacing": False},
             "claude": claude.settings | {"daily_budget": 1000},
         }
-        config = folder / "releve.toml"
-        config.write_text("\n".join(f"{key} = {toml(value)}" for key, value in sections.items()))
-        with contextlib.closing(Store(load(config))) as store:
+        here = Installation(folder, **sections)
+        with contextlib.closing(Store(here.settings)) as store:
             names = store.write(fill, size, chance)
-        command = [sys.executable, "-m", "bot", "--config", config, "run"]
-        log = stack.enter_context((folder / "log").open("w"))
-        daemon = await asyncio.create_subprocess_exec(*command, stdout=log, stderr=log)
-        try:
-            await telegram.until(lambda: len(telegram.menus) == len(CHATS), 120)
-            yield telegram, claude, daemon.pid, names
-        except BaseException:
-            print((folder / "log").read_text()[-3000:], file=sys.stderr)
-            raise
-        finally:
-            daemon.terminate()
-            await daemon.wait()
-
-
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def memory(pid):
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return f"{pages * os.sysconf('SC_PAGE_SIZE') / 2**20:.0f} MiB"
+        daemon = await stack.enter_async_context(here.running())
+        await telegram.until(lambda: len(telegram.menus) == len(CHATS), 120)
+        yield telegram, claude, daemon.pid, names
 
 
 async def measure(size, count, seed):
@@ -197,11 +167,9 @@ def main():
     parser.add_argument("--count", type=int, default=100, help="messages for each figure")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    columns = [asyncio.run(measure(size, given.count, given.seed)) for size in given.sizes]
-    print("| Telegram |", " | ".join(f"{size:,} connections" for size in given.sizes), "|")
-    print("| --- |" + " ---: |" * len(columns))
-    for row in columns[0]:
-        print(f"| {row} |", " | ".join(column[row] for column in columns), "|")
+    print_by_size(
+        "Telegram", given.sizes, lambda n: asyncio.run(measure(n, given.count, given.seed))
+    )
 
 
 if __name__ == "__main__":

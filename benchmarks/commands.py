@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.figures import print_by_size
+
 ROOT = Path(__file__).parent.parent
 COMMANDS = [
     "--help",
@@ -52,7 +54,8 @@ def column(size, runs):
             seconds, memory = zip(
                 *(timed(name, command.format(n=n)) for n in range(runs)), strict=True
             )
-            yield f"{statistics.median(seconds):.2f} s, {max(memory):.0f} MiB"
+            shown = " ".join(w for w in command.split() if "." not in w and w != "--output")
+            yield f"`{shown}`", f"{statistics.median(seconds):.2f} s, {max(memory):.0f} MiB"
 
 
 def main():
@@ -60,12 +63,7 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[65, 500, 5000])
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    columns = [list(column(size, options.runs)) for size in options.sizes]
-    print("| `releve` |", " | ".join(f"{size:,} rows" for size in options.sizes), "|")
-    print("| --- " * (len(columns) + 1) + "|")
-    for command, *cells in zip(COMMANDS, *columns, strict=True):
-        shown = " ".join(word for word in command.split() if "." not in word and word != "--output")
-        print(f"| `{shown}` |", " | ".join(cells), "|")
+    print_by_size("`releve`", options.sizes, lambda size: dict(column(size, options.runs)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import contextlib
 import statistics
 import time
 
-from benchmarks.running import OPERATOR, command, cpu_seconds, mebibytes, running
+from benchmarks.figures import cpu_seconds, memory, print_by_size
+from benchmarks.running import OPERATOR, command, running
 
 IDLE_SECONDS = 60
 
@@ -49,7 +50,7 @@ async def measure(size):
         await asyncio.sleep(IDLE_SECONDS)
         figures["Idle, share of a core"] = f"{(cpu_seconds(pid) - before) / IDLE_SECONDS:.2%}"
         figures["Idle, model calls"] = str(len(world.claude.requests) - calls)
-        figures["Idle, memory"] = f"{mebibytes(pid):.0f} MiB"
+        figures["Idle, memory"] = memory(pid)
 
         async def scan():
             telegram.say(OPERATOR, "/scan")
@@ -82,12 +83,7 @@ async def measure(size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[65, 5000])
-    sizes = parser.parse_args().sizes
-    columns = [asyncio.run(measure(size)) for size in sizes]
-    print("| Daemon |", " | ".join(f"{size:,} connections" for size in sizes), "|")
-    print("| --- " * (len(sizes) + 1) + "|")
-    for row in columns[0]:
-        print(f"| {row} |", " | ".join(column[row] for column in columns), "|")
+    print_by_size("Daemon", parser.parse_args().sizes, lambda size: asyncio.run(measure(size)))
 
 
 if __name__ == "__main__":

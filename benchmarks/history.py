@@ -25,7 +25,7 @@ WORDS = "Crédit Banque Caisse Mutuelle Groupe Société Union Nord Atlantique R
 
 
 async def _one_life(desk):
-    desk.clock.now = datetime.now(MONDAY.tzinfo) - timedelta(days=330 * YEARS)
+    desk.clock.now = datetime.now(MONDAY.tzinfo) - timedelta(days=307 * YEARS + 2)
     number = desk.add(host="sftp.acme.example", account="bank", days=0)
     for _ in range(YEARS):
         await desk.do(do.Rotate(number))

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import socket
 import subprocess
 import sys
@@ -67,13 +66,3 @@ async def command(installation, *words):
         sys.executable, "-m", "bot", *words, stdout=subprocess.DEVNULL, **place
     )
     assert await process.wait() == 0
-
-
-def cpu_seconds(pid):
-    """Of all its threads, and finer than /proc's ticks."""
-    return time.clock_gettime((~pid << 3) | 2)  # As clock_getcpuclockid(3) makes it.
-
-
-def mebibytes(pid):
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20

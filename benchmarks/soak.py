@@ -6,7 +6,8 @@ import contextlib
 import itertools
 from pathlib import Path
 
-from benchmarks.running import OPERATOR, mebibytes, running
+from benchmarks.figures import memory
+from benchmarks.running import OPERATOR, running
 from bot.store import inbox
 from bot.store.database import Store
 
@@ -54,7 +55,7 @@ async def soak(events):
                 handled = sum(store.read(lambda work: inbox.count_by_rule(work.tx)).values())
                 files = len(list(Path(f"/proc/{pid}/fd").iterdir()))
                 counts = f"| {events // 5 * fifth:,} | {handled:,} |"
-                print(counts, f"{mebibytes(pid):.0f} MiB | {files} |", flush=True)
+                print(counts, f"{memory(pid)} | {files} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,11 @@ so that years can pass in a second; the adapters have their own tests against re
 """
 
 import itertools
+import tempfile
 from collections import defaultdict
 from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -30,6 +33,8 @@ from bot.rotation.replies import Reply
 from bot.scheduler import Scheduler
 from bot.store import journal, outbox, proposals
 from bot.store.database import Store
+from bot.store.engine import database_file, sqlite_engine
+from bot.store.upgrade import upgrade
 from bot.targets.opening import open_target
 from bot.views.notices import render
 
@@ -82,6 +87,15 @@ def make_settings(folder, **sections):
     return Settings.model_validate(values | sections, context={"folder": folder})
 
 
+@cache
+def _empty_database():
+    """Migrated once, and copied for each test."""
+    with tempfile.TemporaryDirectory() as folder:
+        upgrade(engine := sqlite_engine(path := Path(folder, "empty.db")))
+        engine.dispose()
+        return path.read_bytes()
+
+
 class Clock:
     def __init__(self, now=MONDAY):
         self.now = now
@@ -111,6 +125,10 @@ class Desk:
         self.close()
         self._sections = getattr(self, "_sections", {}) | sections
         self.settings = make_settings(self.folder, **self._sections)
+        if not (self.settings.database_url or self.settings.data_dir.exists()):
+            self.settings.data_dir.mkdir(0o700, parents=True)
+            (database := database_file(self.settings)).touch(0o600)
+            database.write_bytes(_empty_database())
         self.store = Store(self.settings, self.clock)
         self.scheduler = Scheduler(self.store)
         couriers = {
