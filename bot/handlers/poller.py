@@ -8,7 +8,7 @@ from collections.abc import Coroutine
 from datetime import date, timedelta
 
 from bot.faults import Deferred, Rejected, Unavailable
-from bot.handlers import screens
+from bot.handlers import leaks, screens
 from bot.handlers.chats import Chats
 from bot.handlers.team import Team
 from bot.keys.redact import redact
@@ -16,7 +16,7 @@ from bot.store import buttons, updates
 from bot.store.database import Store
 from bot.store.work import Work
 from bot.telegram.api import Api
-from bot.telegram.incoming import Incoming, Update, group_upgrade, read
+from bot.telegram.incoming import Incoming, Update, group_upgrade, read, words_of
 from bot.views.message import texts_for
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,8 @@ class Poller:
             raise Unavailable(str(refusal)) from None
         self._api.upgraded.update(filter(None, map(group_upgrade, batch)))
         await self._team.record_upgrade()
-        if admitted := [one for update in batch if (one := self._admit(update, self._name))]:
+        read_batch = ((self._admit(update, self._name), update) for update in batch)
+        if admitted := {incoming: update for incoming, update in read_batch if incoming}:
             await self._take(admitted)
         # Never kept longer than needed: after a quiet week the ids start again at random.
         self._offset = batch[-1]["update_id"] + 1 if batch else None
@@ -84,10 +85,19 @@ class Poller:
     def _clean(self, text: str) -> str:
         return self._store.settings.without_secrets(redact(text))
 
-    async def _take(self, admitted: list[Incoming]) -> None:
+    def _keep(self, work: Work, admitted: dict[Incoming, Update]) -> list[Incoming]:
+        """Returns the new ones. A key is banned now, since what is stored no longer holds it."""
         contents = {one.update: one.model_dump_json() for one in admitted}
-        new = await self._store.run(lambda work: updates.add_new(work.tx, contents, work.now))
-        for incoming in (one for one in admitted if one.update in new):
+        numbers = updates.add_new(work.tx, contents, work.now)
+        new = [one for one in admitted if one.update in numbers]
+        for one in new:
+            # Not a stranger's: a public key is enough to forge the start of its private key.
+            if person := self._team.member(one.user):
+                leaks.ban(work, person, leaks.found_in(words_of(admitted[one])))
+        return new
+
+    async def _take(self, admitted: dict[Incoming, Update]) -> None:
+        for incoming in await self._store.run(self._keep, admitted):
             self._chats.receive(incoming)
             if incoming.press:  # Now, since its chat may be busy for longer than Telegram waits.
                 self._in_passing(self._api.stop_spinner(incoming.press.id))

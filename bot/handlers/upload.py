@@ -9,7 +9,11 @@ from pydantic_core import to_json, to_jsonable_python
 
 from bot.agents.importing import import_sheet
 from bot.faults import Refusal
+from bot.handlers import leaks
 from bot.handlers.turn import Turn
+from bot.keys import pasted
+from bot.keys.files import MAX_BYTES as LARGEST_KEY_FILE
+from bot.keys.public import PublicKey
 from bot.locales.texts import Texts
 from bot.rotation import details
 from bot.rotation.people import Actor, Channel
@@ -32,8 +36,15 @@ async def preview(turn: Turn) -> Message:
     store, actor = turn.store, turn.person.acting(Channel.TELEGRAM)
     check_operator(actor, None, store.settings.policy, store.now())
     data = await turn.download(files.MAX_BYTES)
+    if halves := await asyncio.to_thread(_private_keys, data[:LARGEST_KEY_FILE]):
+        await store.run(leaks.ban, turn.person, halves)
+        await turn.say(turn.t("telegram.secret_removed"))
     sheet = await asyncio.to_thread(files.read, data, store.settings)
     return await store.run(lambda work: _offer(work.by(actor), turn.t, sheet))
+
+
+def _private_keys(file: bytes) -> list[PublicKey | None]:
+    return leaks.found_in(pasted.binary_key_as_text(file) or pasted.text_of(file))
 
 
 def confirm(work: Work, t: Texts, actor: Actor, key: str) -> Message:

@@ -70,6 +70,12 @@ def read(update: Update, bot_name: str, clean: Callable[[str], str]) -> Incoming
     )
 
 
+def words_of(update: Update) -> str:
+    """All that its sender typed, secrets included. Never to be stored."""
+    message = update.get("message") or update.get("edited_message", {})
+    return _storable(message.get("text") or message.get("caption", ""))
+
+
 def group_upgrade(update: Update) -> tuple[int, int] | None:
     """The group's old id and its new one. Telegram says so in either chat."""
     match update.get("message"):

@@ -9,9 +9,9 @@ import pytest
 from bot.handlers import answers, chats, turn
 from bot.keys.private import generate
 from bot.rotation.model import Algorithm
-from bot.store import updates
+from bot.store import keyring, updates
 from bot.views.message import Attachment, Button, Message
-from tests.telegram.conftest import APPROVER, GROUP, OPERATOR, STRANGER
+from tests.telegram.conftest import APPROVER, GROUP, OPERATOR, SECURITY, STRANGER
 
 
 class Echo:
@@ -129,10 +129,33 @@ async def test_a_long_answer_is_split_whole_and_its_file_follows(office, echo):
 
 async def test_a_pasted_secret_is_never_stored(office, echo):
     key = generate(Algorithm.ED25519).private.decode()
-    answer = await office.ask(f"here: {key} and {office.telegram.token}")
-    assert "delete the message" in answer.text
+    await office.ask(f"here: {key} and {office.telegram.token}")
+    assert any("I cut it out" in text for text in texts(office))
     for secret in (key.splitlines()[2], office.telegram.token):
         assert secret not in echo.heard[0][0] and secret.encode() not in stored(office)
+
+
+@pytest.mark.parametrize("how", ["text", "caption", "edit", "file", "stranger"])
+async def test_a_private_key_that_the_team_sends_is_banned(office, how):
+    telegram, pair = office.telegram, generate(Algorithm.ED25519)
+    key = pair.private.decode()
+    edit = {"message_id": 1, "from": {"id": 1}, "chat": {"id": 1, "type": "private"}, "text": key}
+    {
+        "text": lambda: telegram.say(OPERATOR, key),
+        "caption": lambda: telegram.post(OPERATOR, None, {"photo": [], "caption": key}),
+        "edit": lambda: telegram.push("edited_message", edit),
+        "file": lambda: telegram.send_document(OPERATOR, "id_ed25519", pair.private),
+        "stranger": lambda: telegram.say(STRANGER, key),
+    }[how]()
+    await office.settle()
+    known = office.desk.store.read(lambda work: keyring.find(work.tx, pair.public.fingerprint))
+    assert key.splitlines()[2].encode() not in stored(office)
+    if how == "stranger":  # A public key is enough to forge a private key's header.
+        assert known is None and not texts(office, SECURITY)
+    else:
+        assert known.banned_at
+        assert pair.public.fingerprint in texts(office, SECURITY)[0]
+        assert any("delete the message" in text for text in texts(office))
 
 
 async def test_what_cannot_be_read_still_gets_an_answer(office):
