@@ -168,9 +168,9 @@ async def beside_stock(folder, transcriber, samples):
         row(f"Sentences in which a partner is imagined, {language}", "", invented, "")
 
     silence = notes_in(samples / "silence")
-    texts, _, heard, _ = await side_by_side(stock, transcriber, silence, partners)
-    worded = sum(bool(t.strip()) for t in texts), sum(bool(h.text) for h in heard)
-    row(f"Silent notes that gave text, of {len(silence)}", *worded, "")
+    # Stock is left out: on noise it decodes again and again, for minutes.
+    heard = [await transcriber.transcribe(note.read, partners) for note in silence]
+    row(f"Silent notes that gave text, of {len(silence)}", "", sum(bool(h.text) for h in heard), "")
 
 
 async def names(transcriber, sets):
