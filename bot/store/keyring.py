@@ -10,6 +10,7 @@ from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text, select
 from bot.keys.private import KeyPair
 from bot.keys.public import PublicKey
 from bot.keys.vault import Vault
+from bot.store.connections import connections
 from bot.store.schema import Moment, Tx, choice, metadata
 
 
@@ -18,7 +19,7 @@ class Origin(StrEnum):
     IMPORTED = "imported"
     OFFERED = "offered"  # Found in a mail, and not taken as the partner's yet.
     PARTNER = "partner"
-    LEAKED = "leaked"  # Known only because its private half arrived in a mail.
+    LEAKED = "leaked"  # Known only because its private half arrived in a mail or a chat.
 
 
 keys = Table(
@@ -86,6 +87,13 @@ def find(tx: Tx, fingerprint: str | None) -> Key | None:
 
 def register(tx: Tx, connection: int | None = None) -> list[Key]:
     query = _ALL if connection is None else _ALL.where(keys.c.connection_id == connection)
+    return [Key(**row) for row in tx.execute(query.order_by(keys.c.created_at)).mappings()]
+
+
+def alive_since(tx: Tx, since: datetime) -> list[Key]:
+    """The register without the keys that were retired before then."""
+    alive = keys.c.retired_at.is_(None) | (keys.c.retired_at >= since)
+    query = _ALL.where(alive | keys.c.fingerprint.in_(select(connections.c.active_key)))
     return [Key(**row) for row in tx.execute(query.order_by(keys.c.created_at)).mappings()]
 
 

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -133,6 +133,14 @@ def history(tx: Tx, connection: int | None = None) -> list[Rotation]:
     """Oldest first, for one connection or for all."""
     query = select(rotations) if connection is None else _OF_CONNECTION
     return _read(tx, query.order_by(rotations.c.id), number=connection)
+
+
+def relevant_since(tx: Tx, since: datetime) -> list[Rotation]:
+    """Those activated since then, or that made a key in use, or that banned one. Oldest first."""
+    c = rotations.c
+    in_use = c.new_key.in_(select(connections.c.active_key)) | c.new_key.is_(None)  # Or unseen.
+    query = select(rotations).where((c.activated_at >= since) | in_use | c.compromised)
+    return _read(tx, query.order_by(c.id))
 
 
 def in_play(tx: Tx, expiring_by: date) -> list[int]:
