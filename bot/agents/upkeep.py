@@ -14,9 +14,8 @@ BACKUP_PATIENCE = timedelta(days=2)
 
 
 def owed(work: Work) -> bool:
-    return work.now.time() >= work.policy.scan_at and marks.get(work.tx, _DONE_ON) != str(
-        work.today
-    )
+    due = work.now.time() >= work.policy.scan_at
+    return due and marks.get(work.tx, _DONE_ON) != str(work.today)
 
 
 def daily(work: Work) -> None:
@@ -36,8 +35,7 @@ def pause_after_restore(work: Work, name: str) -> None:
     for mark in scan.TRUSTED, BACKED_UP:
         marks.remove(work.tx, mark)
     marks.put(work.tx, outbox.PAUSE, True)
-    # Any of them may have had its effect after the backup: a target is asked before it is run.
-    work.tx.execute(outbox.outbox.update().values(claimed=False, interrupted=True))
+    outbox.doubt_all(work.tx)
     for appointment in appointments.upcoming(work.tx):
         if isinstance(appointment.action, Scan):  # It would end the pause with nobody looking.
             appointments.remove(work.tx, appointment.id)

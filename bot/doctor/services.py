@@ -50,7 +50,7 @@ async def speech(patient: Patient) -> list[Result]:
 
 
 async def claude(patient: Patient) -> list[Result]:
-    from bot.claude.check import check
+    from bot.claude.checks import check
 
     return [*await check(patient.settings)]
 

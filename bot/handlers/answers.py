@@ -5,7 +5,6 @@ has its answer is not carried out again, and one that has none has changed nothi
 """
 
 import difflib
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from bot.agents.orchestrator.mentions import Mentions
@@ -45,7 +44,7 @@ class Responder:
         self._orchestrator = orchestrator
         self._mentions = Mentions()
         self._voice = Voice(store)
-        self._screens = screens.SCREENS | {"status": screens.Recent().status}
+        self._today = screens.Today()
 
     async def answer(self, turn: Turn) -> Answer:
         incoming = turn.incoming
@@ -86,14 +85,14 @@ class Responder:
             return await self._say(turn, screens.choices(line, doubt))
 
     async def _command(self, turn: Turn, line: Line) -> Answer:
-        if screen := self._screens.get(line.command):
+        if line.command == "status" and not line.text:
+            return await self._say(turn, await self._store.look(self._today.show, line.t))
+        if screen := screens.SCREENS.get(line.command):
             turned = turn.incoming.message if line.page and turn.incoming.press else None
             return await self._say(turn, await self._store.look(screen, line), turned)
-        if build := ACTIONS.get(line.command):
-            return await self._store.run(_act, turn, lambda work: build(work, line))
-        if chore := _CHORES.get(line.command):
+        if change := _CHANGES.get(line.command):
             return await self._store.run(
-                lambda work: keep(work, turn.incoming, chore(work, turn, line))
+                lambda work: keep(work, turn.incoming, change(work, turn, line))
             )
         nearest = difflib.get_close_matches(line.command, screens.menu(turn.t), n=1)
         raise Refusal("telegram.unknown_command", nearest=nearest)
@@ -120,12 +119,11 @@ def _import(work: Work, turn: Turn, line: Line) -> Message:
     return upload.confirm(work, turn.t, turn.person.acting(Channel.TELEGRAM), line.text)
 
 
-# The commands that write, and are no action.
-_CHORES = {"reset": _reset, "import": _import}
+def _act(work: Work, turn: Turn, line: Line) -> Message:
+    return _carry_out(work, turn, ACTIONS[line.command](work, line))
 
 
-def _act(work: Work, turn: Turn, build: Callable[[Work], do.Action]) -> Answer:
-    return keep(work, turn.incoming, _carry_out(work, turn, build(work)))
+_CHANGES = {"reset": _reset, "import": _import} | dict.fromkeys(ACTIONS, _act)
 
 
 def _press(work: Work, turn: Turn) -> Answer | str:

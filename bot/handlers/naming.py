@@ -10,7 +10,7 @@ from bot.rotation import names
 from bot.rotation.actions import Action
 from bot.rotation.details import MAX_NAME
 from bot.rotation.names import MAX_CANDIDATES, fold
-from bot.store import connections, lookup
+from bot.store import connections
 from bot.store.schema import Tx
 
 T = TypeVar("T", bound=Action | int)
@@ -44,12 +44,12 @@ def only(tx: Tx, text: str, build: Callable[[int], T]) -> T:
     """For a line that holds a name and nothing else."""
     if exact := connections.named_exactly(tx, text):
         return build(exact)
-    found = lookup.matching(tx, fold(text), MAX_CANDIDATES + 1) if fold(text) else []
+    found = [*connections.matching(tx, fold(text))] if fold(text) else []
     if not found:
         raise _unknown(tx, [text])
     if len(found) > 1:
-        raise Ambiguous(tx, [(match.id, build(match.id)) for match in found])
-    return build(found[0].id)
+        raise Ambiguous(tx, [(number, build(number)) for number in found])
+    return build(found[0])
 
 
 def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: bool = False) -> T:
@@ -62,20 +62,20 @@ def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: boo
     splits = _splits(text)
     for words, (typed, rest) in enumerate(splits):
         name = fold(typed)
-        if not (found := lookup.matching(tx, name, MAX_CANDIDATES + 1)):
+        if not (found := connections.matching(tx, name)):
             break
-        for match in found:
+        for number, folded in found.items():
             # In "Banque a rappeler", the "a" is no start of "Alpha".
-            if free_text and words and f" {name} " not in f" {match.folded} ":
+            if free_text and words and f" {name} " not in f" {folded} ":
                 continue
             # And "Banque Zeta rappelle" may be about a bank that is not in the table.
-            sure = not free_text or " " not in f" {match.folded}".rpartition(f" {name}")[2]
+            sure = not free_text or " " not in f" {folded}".rpartition(f" {name}")[2]
             try:
-                meaning = build(match.id, rest)
+                meaning = build(number, rest)
             except Refusal as error:
                 refusal = error
             else:
-                readings[match.id] = _Reading(meaning, words, match.folded == name, sure)
+                readings[number] = _Reading(meaning, words, folded == name, sure)
     if not readings:
         raise refusal or _unknown(tx, [typed for typed, _ in splits[:3]] or [text])
     ranked = sorted(readings.items(), key=lambda pair: (-pair[1].words, not pair[1].exact))

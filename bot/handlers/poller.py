@@ -5,14 +5,14 @@ import contextlib
 import logging
 from collections import Counter
 from collections.abc import Coroutine
-from datetime import date, timedelta
+from datetime import timedelta
 
 from bot.faults import Deferred, Rejected, Unavailable
 from bot.handlers import leaks, screens
 from bot.handlers.chats import Chats
 from bot.handlers.team import Team
 from bot.keys.redact import redact
-from bot.store import buttons, updates
+from bot.store import updates
 from bot.store.database import Store
 from bot.store.work import Work
 from bot.telegram.api import Api
@@ -21,8 +21,6 @@ from bot.views.message import texts_for
 
 log = logging.getLogger(__name__)
 _LONG_POLL = 25
-_UPDATES_KEPT = timedelta(days=7)  # Telegram itself offers an update for one day.
-_BUTTONS_KEPT = timedelta(days=90)
 # Answers a minute.
 _TO_ONE_STRANGER = 5
 _TO_ALL_STRANGERS = 30
@@ -37,7 +35,6 @@ class Poller:
         self._name: str | None = None
         self._offset: int | None = None
         self._wait = 0  # The first request tells at once whether Telegram answers.
-        self._purged: date | None = None
         self._minute = store.now()
         self._strangers: Counter[int] = Counter()
         self._errands: set[asyncio.Task[None]] = set()
@@ -61,9 +58,6 @@ class Poller:
         # Never kept longer than needed: after a quiet week the ids start again at random.
         self._offset = batch[-1]["update_id"] + 1 if batch else None
         self._wait = _LONG_POLL
-        if self._purged != (today := self._store.now().date()):
-            await self._store.run(_purge)
-            self._purged = today
 
     def _admit(self, update: Update, name: str) -> Incoming | None:
         try:
@@ -119,8 +113,3 @@ class Poller:
         for errand in self._errands:
             errand.cancel()
         await asyncio.gather(*self._errands, return_exceptions=True)
-
-
-def _purge(work: Work) -> None:
-    updates.purge(work.tx, work.now - _UPDATES_KEPT)
-    buttons.purge(work.tx, work.now - _BUTTONS_KEPT)

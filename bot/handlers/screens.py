@@ -14,7 +14,7 @@ from bot.locales.texts import Texts
 from bot.rotation.actions import Action, Scan, Unschedule
 from bot.rotation.model import Approval, Case, Language
 from bot.rotation.people import Role
-from bot.store import appointments, approvals, journal, lookup, proposals
+from bot.store import appointments, approvals, connections, journal, proposals
 from bot.store.work import Work
 from bot.views import actions, approval, briefing, checklist, plan, report, runs, status
 from bot.views import journal as journal_view
@@ -55,11 +55,11 @@ def detail(work: Work, t: Texts, case: Case) -> Message:
 
 
 def _status(work: Work, line: Line) -> Message:
-    return detail(work, line.t, _case(work, line)) if line.text else _today(work, line.t)
+    return detail(work, line.t, _case(work, line))
 
 
 def _today(work: Work, t: Texts) -> Message:
-    if not (total := lookup.count(work.tx)):
+    if not (total := connections.count(work.tx)):
         return Message(t("telegram.no_partners"))
     today = briefing.agenda(work)
     cases = [case for case, _ in today.for_people]
@@ -72,7 +72,7 @@ def _today(work: Work, t: Texts) -> Message:
     return Message(briefing.overview(work, t, today), buttons=tuple(buttons))
 
 
-class Recent:
+class Today:
     """A plain /status weighs every open rotation, and a whole team asks for it after the briefing.
 
     It stands until the minute ends or the journal grows, as it does with every change of state.
@@ -81,25 +81,23 @@ class Recent:
     def __init__(self) -> None:
         self._shown: dict[Language, tuple[object, Message]] = {}
 
-    def status(self, work: Work, line: Line) -> Message:
-        if line.text:
-            return _status(work, line)
+    def show(self, work: Work, t: Texts) -> Message:
         state = (journal.head(work.tx), work.now.replace(second=0, microsecond=0))
-        shown = self._shown.get(line.t.language)
+        shown = self._shown.get(t.language)
         if shown is None or shown[0] != state:
-            shown = self._shown[line.t.language] = (state, _today(work, line.t))
+            shown = self._shown[t.language] = (state, _today(work, t))
         return shown[1]
 
 
 def _list(work: Work, line: Line) -> Message:
-    t, total = line.t, lookup.count(work.tx)
+    t, total = line.t, connections.count(work.tx)
 
     def item(case: Case) -> Item:
         text = t("telegram.row", connection=case.connection, status=status.label(t, case))
         return text, show(case.connection.name, "status", case)
 
     def items(page: slice) -> list[Item]:
-        return [*map(item, work.cases(lookup.in_order(work.tx, page.start, PAGE)))]
+        return [*map(item, work.cases(connections.page(work.tx, page.start, PAGE)))]
 
     title = t("telegram.connections", count=total)
     return _paged(line, title, total, items, "telegram.no_partners")

@@ -14,11 +14,10 @@ from sqlalchemy.exc import DatabaseError
 from bot.config import Settings
 from bot.faults import Refusal
 from bot.keys.vault import Vault
-from bot.store import journal, master_key
+from bot.store import drafts, journal, master_key
 from bot.store.engine import database_file, open_engine, place_of
-from bot.store.master_key import put_in_place
 from bot.store.schema import Tx
-from bot.store.upgrade import draft_beside, load, opened, revision_of, snapshot, upgrade
+from bot.store.upgrade import load, opened, revision_of, snapshot, upgrade
 
 _DATED = re.compile(r"releve-\d{8}T\d{6}Z\.db")
 
@@ -31,12 +30,11 @@ def write(engine: Engine, vault: Vault, path: Path) -> None:
     """`path` appears only once the copy is whole and checked."""
     if path.exists():
         raise Refusal("refusal.file_exists", path=str(path))
-    with draft_beside(path) as draft:
+    with drafts.writing(path) as draft:
         snapshot(engine, draft)
         with opened(draft) as copy, copy.begin() as tx:
             _check_file(tx, place_of(engine))
             _check_sealed(tx, vault, place_of(engine))
-        put_in_place(draft, path)
 
 
 def prune(folder: Path, keep: int) -> None:
@@ -51,7 +49,7 @@ def restoring(settings: Settings, path: Path, key: str | None, aside: Path) -> I
     `key` opens the backup, if this installation's does not. What was there goes to `aside`.
     """
     key = key or master_key.configured_key(settings)
-    with draft_beside(database_file(settings)) as draft:
+    with drafts.draft_beside(database_file(settings)) as draft:
         shutil.copyfile(path, draft)
         with opened(draft) as copy:
             _check_backup(copy, key, str(path))
@@ -102,7 +100,7 @@ def _replace_sqlite(live: Path, draft: Path, aside: Path) -> None:
     if (log := Path(f"{live}-wal")).exists():
         log.replace(f"{aside}-wal")
     Path(f"{live}-shm").unlink(missing_ok=True)
-    put_in_place(draft, live)
+    drafts.put_in_place(draft, live)
 
 
 def _replace_postgres(settings: Settings, copy: Engine, aside: Path) -> None:
@@ -111,9 +109,8 @@ def _replace_postgres(settings: Settings, copy: Engine, aside: Path) -> None:
         had_tables = revision_of(engine)
         upgrade(engine)
         if had_tables:
-            with draft_beside(aside) as draft:
+            with drafts.writing(aside) as draft:
                 snapshot(engine, draft)
-                put_in_place(draft, aside)
         load(copy, engine)
     finally:
         engine.dispose()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Date, Integer, Table, Text, bindparam, select
+from sqlalchemy import Boolean, Column, Date, Integer, Table, Text, bindparam, func, literal, select
 
 from bot.faults import Refusal
 from bot.rotation import names
@@ -47,6 +47,15 @@ connections = Table(
 _ALL = select(*(column for column in connections.c if column.name != "folded_name"))
 _ONE = _ALL.where(connections.c.id == bindparam("number"))
 _UPDATE = connections.update().where(connections.c.id == bindparam("number"))
+_NAME = connections.c.folded_name
+_MATCHING = (
+    select(connections.c.id, _NAME)
+    .where((literal(" ") + _NAME).like(bindparam("pattern")))
+    .order_by(func.length(_NAME), _NAME)
+    .limit(bindparam("limit"))
+)
+_PAGE = select(connections.c.id).order_by(_NAME).offset(bindparam("skip")).limit(bindparam("limit"))
+_COUNT = select(func.count()).select_from(connections)
 
 
 def add_all(tx: Tx, new: Sequence[Connection]) -> list[Connection]:
@@ -77,9 +86,17 @@ def get(tx: Tx, number: int) -> Connection:
 
 def everyone(tx: Tx, only: Collection[int] | None = None) -> list[Connection]:
     query = _ALL if only is None else _ALL.where(connections.c.id.in_(only))
-    rows = tx.execute(query.order_by(connections.c.folded_name))
+    rows = tx.execute(query.order_by(_NAME))
     keys = list(rows.keys())
     return [Connection(**dict(zip(keys, row, strict=True))) for row in rows]
+
+
+def count(tx: Tx) -> int:
+    return tx.execute(_COUNT).scalar_one()
+
+
+def page(tx: Tx, skip: int, limit: int) -> list[int]:
+    return list(tx.scalars(_PAGE, {"skip": skip, "limit": limit}))
 
 
 def with_contact(tx: Tx, address: str) -> list[Connection]:
@@ -103,6 +120,12 @@ def named_exactly(tx: Tx, name: str) -> int | None:
     return number
 
 
+def matching(tx: Tx, folded: str) -> dict[int, str]:
+    """Folded names with words that begin so, the shortest first: one more than can be offered."""
+    wanted = {"pattern": f"% {folded}%", "limit": names.MAX_CANDIDATES + 1}  # No wildcard is left.
+    return {row.id: row.folded_name for row in tx.execute(_MATCHING, wanted)}
+
+
 def named(tx: Tx, typed: str) -> int:
     return named_exactly(tx, typed) or names.pick(typed, all_names(tx))
 
@@ -110,7 +133,7 @@ def named(tx: Tx, typed: str) -> int:
 def of_partner(tx: Tx, typed: str) -> list[int]:
     """For reading: all the connections of a partner named in full, or else the one meant."""
     wanted = names.fold(typed)
-    begins = connections.c.folded_name.startswith(wanted, autoescape=True)
+    begins = _NAME.startswith(wanted, autoescape=True)
     rows = tx.execute(select(connections.c.id, connections.c.partner).where(begins))
     theirs = [number for number, partner in rows if names.fold(partner) == wanted]
     return sorted(theirs) or [named(tx, typed)]

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text, select
 
+from bot.store.rotations import rotations
 from bot.store.schema import Moment, Strings, Tx, columns_of, metadata
 
 letters = Table(
@@ -59,3 +60,10 @@ def rotations_of(tx: Tx, message_ids: Sequence[str]) -> set[int]:
 def recipients_since(tx: Tx, since: datetime) -> list[str]:
     sent = tx.scalars(select(letters.c.recipients).where(letters.c.sent_at > since))
     return [address for recipients in sent for address in recipients]
+
+
+def purge(tx: Tx, before: datetime) -> None:
+    """Only the content goes, and only once its rotation is closed."""
+    closed = select(rotations.c.id).where(rotations.c.closed_at.is_not(None))
+    old = (letters.c.sent_at < before) & letters.c.rotation_id.in_(closed)
+    tx.execute(letters.update().where(old, letters.c.raw.is_not(None)).values(raw=None))

@@ -33,3 +33,7 @@ def add(tx: Tx, connection: Connection, result: Login, now: datetime) -> None:
 def history(tx: Tx, connection: Connection) -> list[PastLogin]:
     query = select(logins.c.at, logins.c.result).where(logins.c.account == account_of(connection))
     return [PastLogin(*row) for row in tx.execute(query.order_by(logins.c.id.desc()))]
+
+
+def purge(tx: Tx, before: datetime) -> None:
+    tx.execute(logins.delete().where(logins.c.at < before))

@@ -1,6 +1,5 @@
 """The master key: made on first use, never again for a database that has one, and replaceable."""
 
-import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +9,7 @@ from sqlalchemy import Table, bindparam, select
 from bot.config import Settings
 from bot.faults import Refusal
 from bot.keys.vault import Vault, new_master_key
-from bot.store import marks
+from bot.store import drafts, marks
 from bot.store.schema import Tx
 from bot.store.tables import all_tables
 
@@ -82,26 +81,9 @@ def read_key(path: Path) -> str:
 
 
 def write_key(path: Path, key: str) -> None:
-    """Whole or not at all, and on disk before anything is sealed with it."""
-    draft = path.with_name(f".{path.name}.part")
-    draft.touch(mode=0o600)
-    draft.write_text(key + "\n")
-    put_in_place(draft, path)
-
-
-def put_in_place(draft: Path, path: Path) -> None:
-    """A rename that outlives a power cut."""
-    _sync(draft)
-    draft.replace(path)
-    _sync(path.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    """On disk before anything is sealed with it."""
+    with drafts.writing(path) as draft:
+        draft.write_text(key + "\n")
 
 
 def sealed_values(tx: Tx, vault: Vault) -> Iterator[tuple[Table, object, bytes]]:
@@ -144,5 +126,5 @@ def finish_rotation(settings: Settings, now: datetime) -> Path:
     old = settings.data_dir / f"master.key.until-{now:%Y%m%d-%H%M%S-%f}"
     if key_file(settings).exists():
         write_key(old, configured_key(settings))
-    put_in_place(next_key_file(settings), key_file(settings))
+    drafts.put_in_place(next_key_file(settings), key_file(settings))
     return old

@@ -116,6 +116,11 @@ def recover(tx: Tx, lane: Lane, running: list[int]) -> None:
     tx.execute(outbox.update().where(orphaned).values(claimed=False, interrupted=True))
 
 
+def doubt_all(tx: Tx) -> None:
+    """Any row of a backup may have had its effect since: a target is asked before it is run."""
+    tx.execute(outbox.update().values(claimed=False, interrupted=True))
+
+
 def due_lanes(tx: Tx, now: datetime) -> list[str]:
     return list(tx.scalars(_DUE_LANES, {"now": now}))
 

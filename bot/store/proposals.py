@@ -90,3 +90,9 @@ def withdraw_for(tx: Tx, rotation: int, now: datetime, reason: str | None = None
     update = proposals.update().where(_c.rotation_id == rotation, _IS_OPEN)
     update = update.where(_c.reason == reason) if reason else update
     tx.execute(update.values(closed_at=now, outcome="withdrawn"))
+
+
+def purge(tx: Tx, before: datetime) -> None:
+    """Only the partner's words go."""
+    quoting = (_c.closed_at < before) & _c.reply.is_not(None)
+    tx.execute(proposals.update().where(quoting).values(reply=None))

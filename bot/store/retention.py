@@ -2,28 +2,21 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import select
-
 from bot.config import Retention
-from bot.store import inbox, memory, runs
-from bot.store.letters import letters
-from bot.store.logins import logins
-from bot.store.proposals import proposals
-from bot.store.rotations import rotations
+from bot.store import buttons, inbox, letters, logins, memory, proposals, runs, updates
 from bot.store.schema import Tx
-
-_YEAR = timedelta(days=365)
 
 
 def purge(tx: Tx, retention: Retention, now: datetime) -> None:
-    mail = now - timedelta(days=retention.mail_days)
-    inbox.purge(tx, mail)
-    closed = select(rotations.c.id).where(rotations.c.closed_at.is_not(None))
-    old = (letters.c.sent_at < mail) & letters.c.rotation_id.in_(closed)
-    tx.execute(letters.update().where(old, letters.c.raw.is_not(None)).values(raw=None))
-    quoting = (proposals.c.closed_at < mail) & proposals.c.reply.is_not(None)
-    tx.execute(proposals.update().where(quoting).values(reply=None))
-    tx.execute(logins.delete().where(logins.c.at < now - _YEAR))
-    model_input = now - timedelta(days=retention.model_input_days)
-    runs.purge(tx, model_input)
-    memory.purge(tx, model_input)
+    days_kept = {
+        inbox.purge: retention.mail_days,
+        letters.purge: retention.mail_days,
+        proposals.purge: retention.mail_days,
+        runs.purge: retention.model_input_days,
+        memory.purge: retention.model_input_days,
+        logins.purge: 365,
+        buttons.purge: 90,
+        updates.purge: 7,  # Telegram itself offers an update for one day.
+    }
+    for forget, days in days_kept.items():
+        forget(tx, now - timedelta(days=days))

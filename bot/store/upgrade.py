@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -11,8 +10,8 @@ from pathlib import Path
 from sqlalchemy import JSON, Engine, MetaData, func, inspect, select, text
 
 from bot.faults import Refusal
+from bot.store import drafts
 from bot.store.engine import sqlite_engine
-from bot.store.master_key import put_in_place
 from bot.store.schema import Tx
 
 log = logging.getLogger(__name__)
@@ -41,9 +40,8 @@ def upgrade(engine: Engine, copies: Path | None = None) -> None:
         raise Refusal("refusal.newer_database", found=found, known=known[-1])
     if found and copies:
         copy = copies / f"format-{found}-{datetime.now(UTC):%Y%m%d-%H%M%S}.db"
-        with draft_beside(copy) as draft:
+        with drafts.writing(copy) as draft:
             snapshot(engine, draft)
-            put_in_place(draft, copy)
         log.warning("Migrating the database. Its copy: %s", copy)
     with engine.begin() as tx:
         migrate(tx)
@@ -56,15 +54,6 @@ def migrate(tx: Tx, revision: str = "head") -> None:
     config = Config(attributes={"connection": tx})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, revision)
-
-
-@contextmanager
-def draft_beside(path: Path) -> Iterator[Path]:
-    """A private, empty file on the same disk. What is left of it is removed."""
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
-        draft = Path(folder) / path.name
-        draft.touch(mode=0o600)
-        yield draft
 
 
 @contextmanager

@@ -7,10 +7,8 @@ of them does: typing YES or NO, as in a reply by mail.
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from aiohttp import web
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bot.agents.perform import perform
 from bot.config import Person, is_loopback
@@ -25,13 +23,11 @@ from bot.store.database import Store
 from bot.store.work import Work
 from bot.views import approval as card
 from bot.views.message import texts_for
+from bot.views.page import render
 
 GUESSES = 10  # For each client, in each window.
 WINDOW_SECONDS = 60
 _ANSWERS = {"yes": True, "oui": True, "no": False, "non": False}
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-)
 
 
 @dataclass(frozen=True)
@@ -47,14 +43,14 @@ class Page:
 class ApprovalPage:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._template = _TEMPLATES.get_template("approval.html")
         self._guesses: Counter[str] = Counter()
         self._since = time.monotonic()
 
     async def handle(self, request: web.Request) -> web.Response:
         page = await self._guarded(request)
+        html = render("approval", page.t, page=page)
         response = web.Response(
-            status=page.status, text=self._template.render(vars(page)), content_type="text/html"
+            status=page.status, body=html, content_type="text/html", charset="utf-8"
         )
         if page.status == 429:
             response.headers["Retry-After"] = str(WINDOW_SECONDS)

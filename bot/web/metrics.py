@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import datetime, time
+from datetime import datetime
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
@@ -14,6 +14,7 @@ from bot.rotation.waits import wait_of
 from bot.store import inbox, marks, outbox, proposals, runs
 from bot.store.work import Work
 from bot.supervision import Loop
+from bot.views.runs import midnight
 from bot.web.health import is_well
 
 _EXPIRY_DAYS = (7, 14, 30, 60)
@@ -35,7 +36,7 @@ def exposition(work: Work, loops: Sequence[Loop]) -> bytes:
     _connections(sheet, work)
     _queues(sheet, work)
     if claude := work.settings.claude:
-        spent = runs.spent(work.tx, datetime.combine(work.today, time(), work.now.tzinfo))
+        spent = runs.spent(work.tx, midnight(work.now))
         sheet.one("model_cost_today_dollars", "Since the team's midnight.", spent)
         sheet.one("model_budget_dollars", "For one day.", claude.daily_budget)
     sheet.one("paused", "1 while a restore awaits a click.", bool(marks.get(work.tx, outbox.PAUSE)))

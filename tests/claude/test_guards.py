@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from bot.agents.orchestrator import guards
-from bot.claude.check import check
+from bot.claude.checks import check
 from bot.claude.client import Answer
 from bot.demo.claude import API_KEY, Fail, Hang
 from bot.keys.private import generate

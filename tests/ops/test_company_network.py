@@ -50,7 +50,7 @@ async def telegram(configure, folder):
 
 
 async def claude(configure, folder):
-    from bot.claude.check import check
+    from bot.claude.checks import check
 
     await check(configure(claude={"api_key": "test-key", "base_url": URL}))
 

@@ -33,7 +33,7 @@ class Heard:
     errand: Errand
 
 
-class Chats:
+class Conversation:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._mentions = Mentions()

@@ -130,9 +130,8 @@ class Errand:
             else:
                 perform_all(work, self.actions, actor)
         entries = list(journal.after(work.tx, start))
-        return entries, self._send_card(work, new=bool(entries)) if self._needs_click(
-            work
-        ) else None
+        waiting = self._send_card(work, new=bool(entries)) if self._needs_click(work) else None
+        return entries, waiting
 
     def _send_card(self, work: Work, *, new: bool) -> int | None:
         """The asker gets the card once: an operator has it already, if the proposal is new."""

@@ -64,10 +64,6 @@ class Budget:
         return self.limit > 0 and self.spent + self.reserved + cost <= self.limit
 
 
-def spent_today(work: Work) -> float:
-    return runs.spent(work.tx, midnight(work.now))
-
-
 class Runner:
     """What all runs share."""
 
@@ -82,7 +78,7 @@ class Runner:
     async def look(self, gather: Callable[[Work], T]) -> T:
         """Gather a run's facts, and bring the budget up to date in the same transaction."""
         found, day, spent = await self.store.look(
-            lambda work: (gather(work), work.today, spent_today(work))
+            lambda work: (gather(work), work.today, runs.spent(work.tx, midnight(work.now)))
         )
         self.budget.catch_up(day, spent)
         return found

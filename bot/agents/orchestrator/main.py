@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from bot.agents import notices
 from bot.agents.orchestrator import reader, remark
-from bot.agents.orchestrator.chat import Chats
+from bot.agents.orchestrator.chat import Conversation
 from bot.agents.orchestrator.exchange import OUTAGES, Exchange, LeftToAPerson, Runner
 from bot.config import Person
 from bot.rotation.effects import News
@@ -29,7 +29,7 @@ class Orchestrator:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._runner = Runner(store)
-        self._chats = Chats(self._runner)
+        self._conversation = Conversation(self._runner)
         self._resting_until = store.now()
 
     async def chat(self, person: Person, chat: int, text: str, *, key: str) -> Message:
@@ -37,7 +37,7 @@ class Orchestrator:
 
         `key` names the incoming message, so that a replay after a crash acts once.
         """
-        return await self._chats.answer(person, chat, text, key)
+        return await self._conversation.answer(person, chat, text, key)
 
     async def read_reply(self, connection: int, text: str) -> Reading | None:
         """None where a person must read it."""
