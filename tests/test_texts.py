@@ -15,7 +15,7 @@ TOPICS = sorted(path.stem for path in (SOURCE / "locales/texts").glob("*.toml"))
 
 def facts_in(template):
     jinja = Environment()
-    jinja.filters |= dict.fromkeys(("day", "moment", "shell"), str)
+    jinja.filters |= dict.fromkeys(("day", "moment", "shell", "de"), str)
     return meta.find_undeclared_variables(jinja.parse(template)) - {"t"}
 
 

@@ -10,6 +10,7 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Name, printable
+from bot.faults import Refusal
 
 if TYPE_CHECKING:
     from bot.store.work import Work
@@ -69,7 +70,7 @@ Freeze = Annotated[str | None, _option("When not to, as '2027-12-20..2028-01-05'
 
 def edit(
     ctx: typer.Context,
-    name: Name,
+    name: Annotated[str, typer.Argument(help="A partner's name.")],
     contact: Contact = None,
     expires: Expires = None,
     label: Label = None,
@@ -99,7 +100,7 @@ def edit(
     elif given:
         _on(name, lambda number, work: do.Set(number, typed.fields(given, work.today)))
     else:
-        raise typer.BadParameter("give at least one option, such as --contact")
+        raise Refusal("cli.nothing_to_set")
 
 
 app.command("add", help="Add a connection. It needs --expires.")(edit)
@@ -124,7 +125,7 @@ def rotate(
 ) -> None:
     """Start a rotation now."""
     if everyone == bool(name):
-        raise typer.BadParameter("give a partner's name, or --all")
+        raise Refusal("cli.name_or_all")
     if name:
         _on(name, lambda number, work: do.Rotate(number, compromised))
     else:
@@ -144,7 +145,7 @@ def remind(
 
 @app.command()
 def probe(name: Name) -> None:
-    """Try a real login with the new key or, between rotations, the active one."""
+    """Try a real login. It uses the new key or, between rotations, the active one."""
     _on(name, lambda number, work: do.Probe(number))
 
 
@@ -177,7 +178,9 @@ def resume(name: Name) -> None:
 @app.command()
 def cancel(
     name: Name,
-    next_attempt: Annotated[str, typer.Argument(help=f"When to start again: {_DAY}")],
+    next_attempt: Annotated[
+        str, typer.Argument(metavar="DAY", help=f"When to start again: {_DAY}")
+    ],
 ) -> None:
     """Drop a rotation, and say when to start again."""
     _on(name, lambda number, work: do.Cancel(number, typed.day(next_attempt, work.today)))
@@ -194,7 +197,7 @@ def schedule(
     name: Name,
     when: Annotated[list[str], typer.Argument(help="'2027-03-01 20:00', in the team's zone.")],
 ) -> None:
-    """Set the time agreed with the partner for the activation."""
+    """Set the agreed time of the activation."""
     _on(name, lambda number, work: do.Schedule(number, typed.moment(" ".join(when), work.now)))
 
 
@@ -212,7 +215,7 @@ def rollback(name: Name) -> None:
 
 @app.command()
 def retire(name: Name) -> None:
-    """Vouch that the partner no longer has or uses the old key, and remove it here."""
+    """Vouch that the partner gave up the old key. It is then removed here."""
     _on(name, lambda number, work: do.Retire(number))
 
 

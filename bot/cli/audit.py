@@ -10,6 +10,7 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Json, Name, print_json
+from bot.cli.progress import working
 from bot.faults import Refusal
 
 if TYPE_CHECKING:
@@ -42,10 +43,11 @@ def verify(
     here, expected = context.current, None if head is None else _head(head)
     store = None if archive else here.store
     try:
-        if store:
-            found = store.read(lambda work: verify_journal(work.tx, expected))
-        elif archive:
-            found = verify_archive(archive, expected)
+        with working("progress.verify"):
+            if store:
+                found = store.read(lambda work: verify_journal(work.tx, expected))
+            elif archive:
+                found = verify_archive(archive, expected)
     except Refusal as fault:
         if json:
             print_json([{"ok": False, "fault": fault.code.removeprefix("audit."), **fault.facts}])
@@ -70,14 +72,15 @@ def evidence(
     ] = None,
     language: Language = None,
 ) -> None:
-    """Write one rotation's timeline, mails, proofs and approval to a ZIP archive."""
+    """Write one rotation's evidence. A ZIP archive holds its timeline, mails and approval."""
     from bot.rotation.people import UNIDENTIFIED, Channel
     from bot.store import audit, journal
     from bot.views.evidence import gather
 
     here = context.current
     chosen, others = here.store.read(_rotations, name, rotation)
-    gathered = here.store.read(gather, _texts(language), chosen)
+    with working("progress.evidence"):
+        gathered = here.store.read(gather, _texts(language), chosen)
     path = output or Path(f"evidence-{chosen.reference}.zip")
     # An auditor's login may read without being one of the team's; the export is journaled anyway.
     reader = here.person.acting(Channel.CLI) if here.person else UNIDENTIFIED
@@ -94,10 +97,11 @@ def evidence(
         raise Refusal("refusal.file_exists", path=str(path)) from None
     try:
         head = here.store.write(seal)
-        with path.open("wb") as file:
+        with path.open("wb") as file, working("progress.evidence"):
             parts = file, gathered.files, gathered.shown, head.seq
             here.store.read(lambda work: audit.write_archive(work.tx, *parts))
-        audit.verify_archive(path, head)
+        with working("progress.verify"):
+            audit.verify_archive(path, head)
     except BaseException:
         path.unlink()
         raise
@@ -111,11 +115,13 @@ def report(
     output: Annotated[Path, typer.Option(metavar="FILE", help="The HTML page to write.")],
     language: Language = None,
 ) -> None:
-    """Write the auditor's report: keys within policy, expiries, proofs and the key register."""
+    """Write the auditor's report. It shows keys within policy, expiries and proofs."""
     from bot.views.report import html
 
     here = context.current
-    content, share = here.store.read(html, _texts(language))
+    store, t = here.store, _texts(language)
+    with working("progress.report"):
+        content, share = store.read(html, t)
     # Last month's report may be replaced, but not the table or the settings by a slip of the hand.
     if output.is_file() and output.suffix.lower() not in (".html", ".htm"):
         raise Refusal("refusal.file_exists", path=str(output))

@@ -20,7 +20,7 @@ def explain(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Mails saved as .eml.")],
     json: Json = False,
 ) -> None:
-    """Show how each mail is sorted, its new text and its keys. Nothing is changed."""
+    """Show how each mail is sorted. It gives its new text and its keys, and changes nothing."""
     failed = False
     for path in files:
         try:

@@ -9,6 +9,7 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Json, print_json, print_table, printable
+from bot.cli.progress import working
 from bot.faults import Refusal
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def replay(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Run cases against the configured models, and show which decisions change. Costs tokens."""
+    """Show which decisions a prompt changes. It calls the models, and so costs tokens."""
     import asyncio
 
     here = context.current
@@ -97,8 +98,9 @@ async def _compare(cases: list[Case], prompts: Path | None, *, json: bool) -> No
     other, t = load_all(prompts) if prompts else None, context.current.texts
     runner, changed, cost = Runner(context.current.store), 0, 0.0
     try:
-        for case in cases:
-            result = await compare(runner, case, other)
+        for number, case in enumerate(cases, 1):
+            with working("progress.replay", number=number, count=len(cases)):
+                result = await compare(runner, case, other)
             changed, cost = changed + result.changed, cost + result.cost
             if json:
                 print_json([result])

@@ -7,6 +7,7 @@ import typer
 
 from bot.cli import context, units
 from bot.cli.context import Json, print_json, printable
+from bot.cli.progress import working
 from bot.rotation.model import Language
 
 app = typer.Typer()
@@ -56,7 +57,7 @@ def init(
 
 @app.command()
 def doctor(json: Json = False) -> None:
-    """Try each configured service, and name the remedy for each fault."""
+    """Try each service, and name the remedy for each fault."""
     import asyncio
 
     from bot.doctor.examination import examine
@@ -66,14 +67,18 @@ def doctor(json: Json = False) -> None:
 
     async def show() -> bool:
         sound = True
-        async for finding in examine(settings, here.config, t):
+        findings = examine(settings, here.config, t)
+        while True:
+            with working("progress.doctor"):
+                finding = await anext(findings, None)
+            if finding is None:
+                return sound
             sound &= finding.state != "fault"
             if json:
                 print_json([finding])
             else:
                 state = typer.style(t(f"doctor.{finding.state}").ljust(7), _COLOURS[finding.state])
                 typer.echo(f"{state} {t(f'doctor.{finding.check}'):17} {printable(finding.text)}")
-        return sound
 
     if not asyncio.run(show()):
         raise typer.Exit(1)

@@ -9,6 +9,7 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import printable
+from bot.cli.progress import working
 from bot.faults import Refusal
 
 app = typer.Typer()
@@ -31,9 +32,9 @@ def import_file(
 
     here = context.current
     actor = here.actor
-    with file.open("rb") as stream:
+    with file.open("rb") as stream, working("progress.import"):
         sheet = files.read(stream.read(files.MAX_BYTES + 1), here.settings)
-    imported = here.store.write(lambda work: import_sheet(work.by(actor), sheet, dry_run=dry_run))
+        imported = here.store.write(lambda w: import_sheet(w.by(actor), sheet, dry_run=dry_run))
     print(printable(report(here.texts, imported, dry_run=dry_run, limit=sys.maxsize).text))
 
 
@@ -44,7 +45,7 @@ def export(
         bool, typer.Option("--force", help="Replace a file that is not an earlier export.")
     ] = False,
 ) -> None:
-    """Write every connection to a spreadsheet that imports back."""
+    """Write every connection to a spreadsheet. It imports back as it is."""
     from bot.tables import files, writing
     from bot.views import table
 
@@ -60,8 +61,9 @@ def export(
             ours = False
         if not ours:  # It may be the team's own table, with columns that we do not keep.
             raise Refusal("table.not_an_export", file=str(file))
-    rows = here.store.read(table.rows)
-    file.write_bytes(formats[file.suffix.lower()](rows, settings))
+    with working("progress.export"):
+        rows = here.store.read(table.rows)
+        file.write_bytes(formats[file.suffix.lower()](rows, settings))
     print(t("table.exported", count=len(rows), file=str(file)))
 
 
@@ -105,7 +107,7 @@ def setup(dry_run: DryRun = False) -> None:
 
 @airtable.command()
 def sync() -> None:
-    """Merge with the table now, without waiting for the next poll. It starts no rotation."""
+    """Merge with the table now. It starts no rotation."""
     import asyncio
 
     from bot.store import connections
@@ -121,7 +123,8 @@ def sync() -> None:
             print(t("airtable.daemon_syncs"))
             return
         exchange = Exchange(store, base)
-        asyncio.run(exchange.catch_up())
+        with working("progress.sync"):
+            asyncio.run(exchange.catch_up())
     print(t("airtable.in_step", count=len(store.read(lambda w: connections.all_names(w.tx)))))
     if faults := exchange.faults:
         raise Refusal("airtable.alert", faults=faults, count=len(faults))

@@ -9,6 +9,7 @@ import typer
 
 from bot.cli import context, reading
 from bot.cli.context import printable
+from bot.cli.progress import working
 from bot.faults import Refusal
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def backup(
         typer.Option(min=1, metavar="N", help="For a daily job: keep the folder's N latest."),
     ] = None,
 ) -> None:
-    """Copy the database, while the daemon runs or not, and check the copy."""
+    """Copy the database, and check the copy. The daemon may be running."""
     from bot.agents.upkeep import BACKED_UP
     from bot.store import backup as backups
     from bot.store import marks, master_key
@@ -42,7 +43,8 @@ def backup(
     path = destination / backups.dated_name(store.now()) if destination.is_dir() else destination
     if not (destination if keep else path.parent).is_dir():
         raise Refusal("upkeep.no_folder", path=str(destination if keep else path.parent))
-    backups.write(store.engine, store.vault, path)
+    with working("progress.backup"):
+        backups.write(store.engine, store.vault, path)
     if keep:
         backups.prune(destination, keep)
         store.write(lambda work: marks.put(work.tx, BACKED_UP, work.now.isoformat()))
@@ -75,7 +77,11 @@ def restore(
     if key is None and not master_key.is_configured(settings):
         raise Refusal("upkeep.other_master_key", path=str(file))
     aside = settings.data_dir / f"replaced-{now:%Y%m%d-%H%M%S-%f}.db"
-    with daemon_lock(settings), backups.restoring(settings, file, key, aside) as tx:
+    with (
+        daemon_lock(settings),
+        working("progress.restore"),
+        backups.restoring(settings, file, key, aside) as tx,
+    ):
         vault = Vault(master_key.configured_key(settings))
         pause_after_restore(Work(tx, settings, vault, now, actor), file.name)
     print(t("upkeep.restore_done", path=file, aside=aside.exists() and aside), end="\n\n")
@@ -93,7 +99,8 @@ def rotate_master_key() -> None:
     here, settings, actor = context.current, context.current.settings, context.current.actor
     with daemon_lock(settings):
         store = _existing_store()
-        store.write(_reseal, actor)
+        with working("progress.reseal"):
+            store.write(_reseal, actor)
         if settings.master_key:
             print(here.texts("upkeep.key_to_install", path=master_key.next_key_file(settings)))
         else:

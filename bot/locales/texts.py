@@ -17,6 +17,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from bot.faults import Refusal
 from bot.rotation.model import Language
+from bot.rotation.names import fold
 
 _HERE = Path(__file__).parent
 _LOCALES = {Language.FR: "fr_FR", Language.EN: "en_GB"}
@@ -33,8 +34,13 @@ def _long_date(day: date, language: Language) -> str:
     return text.replace("1 ", "1er ", 1) if language is Language.FR and day.day == 1 else text
 
 
+def _of(name: str) -> str:
+    """French elides before a vowel: "de Beta", but "d’Acme"."""
+    return f"d’{name}" if fold(name)[:1] in tuple("aeiou") else f"de {name}"
+
+
 class Texts:
-    """Templates can use the filters `day`, `moment` and `shell`, and `t(code)` for another text."""
+    """Templates have the filters `day`, `moment`, `shell` and `de`, and `t(code)` for a text."""
 
     def __init__(self, language: Language, zone: ZoneInfo, overrides: Path | None = None) -> None:
         self.language = language
@@ -48,7 +54,8 @@ class Texts:
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
-        self._jinja.filters |= {"day": self.day, "moment": self.moment, "shell": shlex.quote}
+        self._jinja.filters |= {"day": self.day, "moment": self.moment}
+        self._jinja.filters |= {"shell": shlex.quote, "de": _of}
         self._jinja.globals["t"] = self
 
     def __call__(self, code: str, /, **facts: Any) -> str:

@@ -97,7 +97,7 @@ def overview(work: Work, t: Texts, today: Agenda) -> str:
     )
 
 
-def briefing(work: Work, t: Texts, topic: Briefing) -> Message:
+def briefing(work: Work, t: Texts, topic: Briefing, *, by_mail: bool) -> Message:
     today, entries = agenda(work), list(journal.after(work.tx, topic.since))
 
     def listed(heading: str, chosen: list[Entry]) -> str:
@@ -108,6 +108,7 @@ def briefing(work: Work, t: Texts, topic: Briefing) -> Message:
         listed("briefing.alarms", alarms(entries)),
         topic.remark and t("briefing.remark", remark=topic.remark),
         overview(work, t, today),
+        t("briefing.how", by_mail=by_mail) if today.proposals else None,
         listed("briefing.done", noteworthy(entries)),
         t("briefing.head", head=journal.head(work.tx)),
     )

@@ -3,14 +3,14 @@
 from bot.config import ManualTarget
 from bot.locales.texts import Texts
 from bot.rotation.actions import Done
-from bot.rotation.model import Case
+from bot.rotation.model import Case, Operation
 from bot.store import keyring
 from bot.store.work import Work
 from bot.views import actions
 from bot.views.message import Message
 
 
-def checklist(work: Work, t: Texts, case: Case) -> Message | None:
+def checklist(work: Work, t: Texts, case: Case, *, by_mail: bool = False) -> Message | None:
     connection, rotation = case.connection, case.open
     if rotation is None or rotation.operation is None or not rotation.operation_by_hand:
         return None
@@ -20,8 +20,10 @@ def checklist(work: Work, t: Texts, case: Case) -> Message | None:
     platform = target.platform if isinstance(target, ManualTarget) else None
     new_key = keyring.find(work.tx, rotation.new_key)
     old_key = keyring.find(work.tx, rotation.old_key)
-    file = f"{rotation.reference}.key"
-    export = actions.command("key", "export", connection.name, "--output", file)
+    previous = ["--previous"] if rotation.operation is Operation.ROLLBACK else []
+    file = f"{'before-' if previous else ''}{rotation.reference}.key"
+    # Through a pipe, since under sudo the service's user cannot write in an operator's folder.
+    export = actions.command("key", "export", connection.name, *previous, "--output", "-")
     body = t(
         f"checklist.{connection.direction}_{rotation.operation}",
         connection=connection,
@@ -31,9 +33,10 @@ def checklist(work: Work, t: Texts, case: Case) -> Message | None:
         new_key=new_key,
         old_key=old_key,
         file=file,
-        export=export,
-        done=actions.command("done", connection.name),
-        hold=actions.command("hold", connection.name),
+        export=f"(umask 077; {export} > {file})",
+        by_mail=by_mail,
+        hold=actions.command("hold", connection.name) if by_mail else f"/hold {connection.name}",
     )
     title = t(f"checklist.title_{rotation.operation}", name=connection.name, test=connection.test)
-    return Message(title, body, (actions.button(work, t, Done(connection.id, rotation.operation)),))
+    done = actions.button(work, t, Done(connection.id, rotation.operation))
+    return Message(title, body, () if by_mail else (done,))

@@ -18,6 +18,8 @@ def invitation(work: Work, t: Texts, topic: Invitation, person: Person) -> Messa
 
     name = connections.get(work.tx, topic.connection).name
     summary, _, description = t(f"calendar.{topic.occasion}", name=name).partition("\n")
+    if topic.cancelled:
+        description = t("calendar.cancelled")
     method = "CANCEL" if topic.cancelled else "REQUEST"
     event = Event()
     event.add("uid", topic.uid)

@@ -18,7 +18,7 @@ def render(work: Work, topic: effects.Topic, person: Person, *, by_mail: bool) -
     t = texts_for(work.settings, person)
     match topic:
         case effects.News():
-            return news(work, t, topic)
+            return news(work, t, topic, by_mail=by_mail)
         case effects.ApprovalCard(request):
             return (
                 approval.mail(work, t, request, person)
@@ -33,19 +33,20 @@ def render(work: Work, topic: effects.Topic, person: Person, *, by_mail: bool) -
                 else None
             )
         case effects.Checklist(connection):
-            return checklist.checklist(work, t, work.case(connection))
+            return checklist.checklist(work, t, work.case(connection), by_mail=by_mail)
         case effects.Briefing():
-            return briefing.briefing(work, t, topic)
+            return briefing.briefing(work, t, topic, by_mail=by_mail)
         case effects.Invitation():
             return invitations.invitation(work, t, topic, person)
         case effects.Report():
             return report.message(work, t)
 
 
-def news(work: Work, t: Texts, topic: effects.News) -> Message:
+def news(work: Work, t: Texts, topic: effects.News, *, by_mail: bool) -> Message:
     case = work.case(topic.connection) if topic.connection else None
     name = case and case.connection.name
-    title, _, rest = t(topic.code, name=name, case=case, **topic.facts).partition("\n")
+    text = t(topic.code, name=name, case=case, in_mail=by_mail, **topic.facts)
+    title, _, rest = text.partition("\n")
     after, last = topic.entries or (0, 0)
     entries = islice(journal.after(work.tx, after), last - after) if topic.entries else ()
     listed = bullets(journal_view.lines(work, t, entries))

@@ -38,7 +38,7 @@ def as_json(work: Work, case: Case) -> dict[str, Any]:
         "complete": bool(rotation and rotation.retired_at),
         "waiting_for": wait and wait.reason,
         "owners": owners(work, wait),
-        "deadline": wait and wait.deadline,
+        "deadline": wait and wait.deadline.astimezone(work.now.tzinfo),
     }
 
 

@@ -21,7 +21,7 @@ async def test_a_whole_rotation_on_the_manual_target(desk):
 
     await desk.approve(acme)
     assert desk.case(acme).status is Status.CONFIRMED
-    assert "releve key export Acme --output" in desk.told(OPERATOR)[-1]
+    assert "(umask 077; releve key export Acme --output - > RLV-" in desk.told(OPERATOR)[-1]
 
     await desk.do(do.Done(acme))
     case = desk.case(acme)
