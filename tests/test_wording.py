@@ -39,7 +39,7 @@ def test_help_lists_every_command_in_the_language_of_the_system(monkeypatch, loc
 
 def test_every_effect_and_every_action_that_can_wait_has_a_name():
     assert kinds(effects.Effect) - {None} == set(catalogue("effect"))
-    immediate = {"accept", "reject", "decide", "done", "later"}
+    immediate = {None, "accept", "reject", "decide", "done", "later"}
     assert kinds(do.Action) - immediate == set(catalogue("deferred"))
 
 
