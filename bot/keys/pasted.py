@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from bot.keys.public import PublicKey
 from bot.keys.redact import KEY_START, cut_private_keys, squeezed
@@ -50,6 +50,7 @@ _NAMED = re.compile(r"(ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-nistp\d{3})\s++(?=[A-Z
 _PIECE = re.compile(rf"({_GAP}*+)([A-Za-z0-9+/]++)")
 _WORD = re.compile("[A-Za-z][a-z]{2,}")
 _PEM = re.compile(r"BEGIN\s(?:RSA\s)?PUBLIC\sKEY[\s\-–—]*+([^-–—]{0,6000}+)")
+_PUTTY_IN_CLEAR = re.compile(r"(?s)Encryption:\s*+none.{0,8000}?Private-Lines:\s*+\d\d?(.*)")
 _SMALL_PRIMES = math.lcm(*range(1, 1000))
 
 
@@ -83,21 +84,72 @@ def checked(key: PublicKey) -> PublicKey | Fault:
 
 
 def public_half(private: str) -> PublicKey | None:
-    """Of a piece that `cut_private_keys` cut. Encrypted PEM does not reveal it."""
-    if "Public-Lines" in private:  # PuTTY.
-        return next((key for key in _candidates(private) if isinstance(key, PublicKey)), None)
+    """Of a piece that `cut_private_keys` cut. Encrypted PEM does not reveal it.
+
+    A file can claim anyone's public key, so a claim that its secret contradicts is dropped.
+    """
+    if "Public-Lines" in private:
+        return _putty_half(private)
     key = binary_form(private)
     if not key:  # Perhaps a whole key file, in base64.
         inner = cut_private_keys(text_of(_decoded(squeezed(private))))[1]
         return public_half(inner[0]) if inner else None
-    if key.startswith(OPENSSH):
-        # The public key follows the cipher's three fields, a count and a length, always in clear.
-        return _whole(key[_fields_end(key, 3, len(OPENSSH)) + 8 :])
-    if _DSA in key[:30]:
+    return _openssh_half(key) if key.startswith(OPENSSH) else _der_half(key)
+
+
+def _putty_half(file: str) -> PublicKey | None:
+    claimed = next((key for key in _candidates(file) if isinstance(key, PublicKey)), None)
+    clear = _PUTTY_IN_CLEAR.search(file)
+    if not (claimed and clear):
+        return claimed
+    secret = _field(_decoded(squeezed(clear[1])), int(claimed.algorithm == "ssh-rsa"))
+    return _unless_contradicted(claimed, secret)
+
+
+def _openssh_half(key: bytes) -> PublicKey | None:
+    # The cipher's three fields, a count, the public key, then a length and two check numbers.
+    public = _fields_end(key, 3, len(OPENSSH)) + 4
+    claimed = _whole(key[public + 4 :])
+    if claimed is None or _name(key[len(OPENSSH) :]) != "none":
+        return claimed
+    fields = key[_fields_end(key, 1, public) + 12 :]
+    place = {"ssh-rsa": 5, "ssh-ed25519": 2}.get(_name(fields), 3)
+    return _unless_contradicted(claimed, _field(fields, place))
+
+
+def _der_half(der: bytes) -> PublicKey | None:
+    if _DSA in der[:30]:
         return None
     with suppress(*UNREADABLE):
-        pair = serialization.load_der_private_key(key, None, unsafe_skip_rsa_key_validation=True)
-        return PublicKey.of(pair.public_key())  # type: ignore[arg-type]
+        # Full validation takes seconds on a large RSA key.
+        key = serialization.load_der_private_key(der, None, unsafe_skip_rsa_key_validation=True)
+        claimed = PublicKey.of(key.public_key())  # type: ignore[arg-type]
+        if isinstance(key, rsa.RSAPrivateKey):
+            secret = key.private_numbers().p
+        elif isinstance(key, ec.EllipticCurvePrivateKey):
+            secret = key.private_numbers().private_value
+        else:
+            return claimed  # Ed25519's is computed from the secret.
+        return _unless_contradicted(claimed, secret.to_bytes(len(der)))
+    return None
+
+
+def _unless_contradicted(claimed: PublicKey, secret: bytes | None) -> PublicKey | None:
+    """`secret` is an RSA prime, an ECDSA scalar or an Ed25519 seed; None in a file cut short."""
+    if secret is None or claimed.algorithm == "ssh-dss":
+        return claimed
+    number = int.from_bytes(secret)
+    with suppress(*UNREADABLE):
+        public = serialization.load_ssh_public_key(claimed.line.encode())
+        if isinstance(public, rsa.RSAPublicKey):
+            modulus = public.public_numbers().n
+            matches = 1 < number < modulus and modulus % number == 0
+        elif isinstance(public, ec.EllipticCurvePublicKey):
+            matches = ec.derive_private_key(number, public.curve).public_key() == public
+        else:
+            seed = secret[:32].ljust(32, b"\0")  # Old PuTTY files drop its last zeros.
+            matches = ed25519.Ed25519PrivateKey.from_private_bytes(seed).public_key() == public
+        return claimed if matches else None
     return None
 
 
@@ -184,6 +236,11 @@ def _whole(blob: bytes) -> PublicKey | None:
 
 def _name(blob: bytes) -> str:
     return blob[4 : _fields_end(blob, 1)].decode("latin-1")
+
+
+def _field(data: bytes, place: int) -> bytes | None:
+    start, end = _fields_end(data, place) + 4, _fields_end(data, place + 1)
+    return data[start:end] if end <= len(data) else None
 
 
 def _fields_end(data: bytes, count: int, position: int = 0) -> int:

@@ -3,11 +3,12 @@ import email
 import gzip
 import io
 import json
+import re
 import zipfile
 
 import pytest
 from cryptography.hazmat.primitives import serialization as s
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from bot.keys.public import PublicKey
 from bot.keys.redact import REMOVED, redact, squeezed
@@ -233,3 +234,23 @@ def test_redaction_takes_tokens_and_leaves_what_is_public():
     public = f"{PUBLIC['rsa'].line} {OTHER.fingerprint}\n{public_pem('rsa')}"
     warning = "Never send the file that starts with -----BEGIN OPENSSH PRIVATE KEY-----, please."
     assert redact(f"{public} {TOKEN} {warning}") == f"{public} {REMOVED} {warning}"
+
+
+def test_a_private_key_that_claims_anothers_public_half_bans_nothing():
+    victims = {
+        "ed25519": OTHER,
+        "ecdsa": PublicKey.of(ec.derive_private_key(5, ec.SECP256R1()).public_key()),
+        "rsa": PublicKey("ssh-rsa", PUBLIC["rsa"].blob[:-9] + b"\xff" * 9),
+    }
+    files = [re.sub("(?s)(?<=Public-Lines: 2\n).*(?=\nPrivate-L)", OTHER.line[12:], putty_file())]
+    for name, victim in victims.items():
+        for form in ("OpenSSH", "PKCS8") if name != "ed25519" else ("OpenSSH",):
+            first, *body, last = private_file(name, form).splitlines()
+            genuine = base64.b64decode("".join(body))
+            size = 64 if name == "ecdsa" else 32
+            forged = genuine.replace(PUBLIC[name].blob[-size:], victim.blob[-size:])
+            assert forged != genuine
+            files.append(f"{first}\n{base64.encodebytes(forged).decode()}{last}\n")
+    for file in files:
+        found = read(bytes(mail(file)))
+        assert (found.private_key, found.leaked) == (True, ()), file
