@@ -7,15 +7,17 @@ from bot.faults import Refusal
 from bot.intake import rations, ties
 from bot.intake.ties import Tie
 from bot.intake.words import QUOTE, clean
+from bot.keys import pasted
+from bot.mail import remarks
 from bot.mail.doubts import doubts
-from bot.mail.incoming import Dmarc, Incoming
+from bot.mail.incoming import Dmarc, Incoming, read
 from bot.rotation import actions as do
 from bot.rotation.details import ADDRESS, MAX_CONTACTS
 from bot.rotation.effects import News
 from bot.rotation.model import Case, Connection
 from bot.rotation.policy import SAFETY_MARGIN
 from bot.rotation.replies import Reading, Reply
-from bot.store import awaited, keyring
+from bot.store import awaited, keyring, letters
 from bot.store.inbox import Received
 from bot.store.work import Work
 
@@ -28,6 +30,8 @@ def words_to_read(work: Work, mail: Incoming, tie: Tie) -> tuple[int, str] | Non
     """The connection and the text, where a model's reading of a reply would be used."""
     case = tie.case
     if case is None or case.open is None or _from_our_team(work, mail, case):
+        return None
+    if _remarks(work, mail, case):  # Mixed with our own words, they are for a person to read.
         return None
     if not 0 < len(mail.new_text) <= _LONGEST_FOR_THE_MODEL:  # The end may undo the beginning.
         return None
@@ -113,23 +117,39 @@ def _ration(mail: Incoming, connection: Connection) -> str:
     return "contacts" if mail.sender in connection.contacts and not mail.automatic else "others"
 
 
+def _remarks(work: Work, mail: Incoming, case: Case | None) -> str:
+    """What the sender typed inside our own mail."""
+    if not (mail.annotated and case and case.open):
+        return ""
+    ours = [read(letter.raw).text for letter in letters.thread(work.tx, case.open.id) if letter.raw]
+    return "\n".join(remarks.added(mail.annotated, ours))
+
+
 def _as_reply(work: Work, number: int, mail: Incoming, tie: Tie, case: Case | None) -> Reply:
     contacts = case.connection.contacts if case else ()
     relayed = bool(case and _from_our_team(work, mail, case) and mail.forwarded_from)
     author = ties.author(work, mail) if relayed else mail.sender
-    offered = mail.new_keys[:_MOST_KEYS]
+    inside = _remarks(work, mail, case)
+    typed = pasted.public_keys(inside)
+    offered = [key for key in mail.keys if key in mail.new_keys or key in typed][:_MOST_KEYS]
+    # The remarks come first, or a long signature would push them off the card.
+    words = mail.forwarded_text if relayed else mail.new_text
     ours = [
         key for key in offered if (known := keyring.find(work.tx, key.fingerprint)) and known.held
     ]
     found = doubts(replace(mail, sender=author, reply_to=()) if relayed else mail, contacts)
+    if relayed:
+        found += ("intake.forwarded",)
+    if inside:
+        found += ("intake.inside",)
     return Reply(
         mail=number,
         sender=clean(work, author),
-        text=clean(work, mail.forwarded_text if relayed else mail.new_text, QUOTE),
+        text=clean(work, f"{inside}\n\n{words}".strip(), QUOTE),
         known_contact=author in contacts,
         in_thread=bool(case and case.open and tie.rotation == case.open.id),
         verified=mail.dmarc is Dmarc.PASS and not relayed,
-        doubts=(*found, "intake.forwarded") if relayed else found,
+        doubts=found,
         automatic=mail.automatic,
         keys=tuple(key.line for key in offered if key not in ours),
         key_faults=mail.key_faults,

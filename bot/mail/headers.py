@@ -57,7 +57,10 @@ class Headers:
 
     @property
     def subject(self) -> str:
-        return " ".join(_ENCODED_WORDS.sub(_spelled, self["subject"]).replace("\0", "").split())
+        return self.text("subject")
+
+    def text(self, name: str) -> str:
+        return " ".join(_ENCODED_WORDS.sub(_spelled, self[name]).replace("\0", "").split())
 
     @property
     def date(self) -> datetime | None:

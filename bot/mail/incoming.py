@@ -10,7 +10,7 @@ from bot.keys import pasted
 from bot.keys.public import PublicKey
 from bot.keys.redact import cut_private_keys, redact
 from bot.keys.tokens import TOKEN
-from bot.mail import absence, bounces, machines, quoting
+from bot.mail import absence, bounces, machines, quoting, remarks
 from bot.mail.answers import answer_in
 from bot.mail.headers import MESSAGE_ID, Dmarc, Headers
 from bot.mail.limits import MAX_BYTES, PastLimits
@@ -22,6 +22,7 @@ __all__ = ["MAX_BYTES", "Dmarc", "Incoming", "Kind", "PastLimits", "read"]
 T = TypeVar("T")
 
 _MAX_TEXT = 200_000  # Characters read as prose. Keys are searched for in all of a mail.
+_MAX_ANNOTATED = 20_000
 _MAX_LISTED = 100  # Keys, tokens or thread ids.
 _ID_IN_TEXT = re.compile(
     rf"(?i:Message-ID):\s{{0,20}}({MESSAGE_ID.pattern})|(<releve\.[^<>\s]{{1,250}}>)"
@@ -42,6 +43,7 @@ class Incoming:
     message_id: str = ""
     thread: tuple[str, ...] = ()  # Nearest first, then those of a returned or forwarded mail.
     new_text: str = ""  # The sender's own words, with no token or private key.
+    annotated: str = ""  # The quoted mail, where the sender says to have answered inside it.
     text: str = field(default="", repr=False)  # Subject and all text, history included.
     tokens: tuple[str, ...] = field(default=(), repr=False)  # The sender's own first.
     forwarded_from: str | None = None
@@ -81,7 +83,8 @@ def read(raw: bytes) -> Incoming:
     contents = unpacked.contents
     headers = contents.headers
     subject = cut_private_keys(headers.subject)[0]
-    own, forward = _words(contents)
+    split, forward = _words(contents, contents.body)
+    own = split.own
     kind = machines.kind_of(contents, own)
     text = "\n".join(_prose(contents))[: 5 * _MAX_TEXT]
     mail = Incoming(
@@ -112,20 +115,22 @@ def read(raw: bytes) -> Incoming:
         return replace(mail, has_content=False)
     if forward:
         mail = replace(mail, forwarded_from=forward.sender, forwarded_text=redact(forward.own))
+    elif remarks.announced(own):
+        mail = replace(mail, annotated=redact(quoting.unmarked(split.history)[:_MAX_ANNOTATED]))
     may_answer = not mail.automatic and mail.dmarc is not Dmarc.FAIL
-    return replace(mail, answer=answer_in(own)) if may_answer else mail
+    return replace(mail, answer=answer_in(own, headers.text("from"))) if may_answer else mail
 
 
-def _words(contents: Contents, body: str | None = None) -> tuple[str, quoting.Forward | None]:
+def _words(contents: Contents, body: str) -> tuple[quoting.Split, quoting.Forward | None]:
     """The sender's own, and those of a mail that they forward."""
-    split = quoting.split((contents.body if body is None else body)[:_MAX_TEXT])
+    split = quoting.split(body[:_MAX_TEXT])
     by_subject = bool(machines.FORWARD_SUBJECT.match(contents.headers.subject))
     forward = quoting.forwarded(split.history, by_subject=by_subject)
     if contents.enclosed and not forward:
         attached = contents.enclosed[0]
         own = quoting.split(attached.body[:_MAX_TEXT]).own
         forward = quoting.Forward(attached.headers.sender or None, own)
-    return split.own, forward
+    return split, forward
 
 
 def _within(contents: Contents) -> Iterator[Contents]:
@@ -171,8 +176,8 @@ def _with_keys(mail: Incoming, unpacked: Unpacked) -> Incoming:
         for body in (contents.body, *contents.alternatives):
             if in_body := pasted.public_keys(body):
                 anywhere += in_body
-                own, forward = _words(contents, body)
-                offered += pasted.public_keys(f"{own}\n.\n{forward.own if forward else ''}")
+                split, forward = _words(contents, body)
+                offered += pasted.public_keys(f"{split.own}\n.\n{forward.own if forward else ''}")
     new = dict.fromkeys(() if returned else offered)
 
     halves = [pasted.public_half(key) for key in _listed(unpacked.private_keys)]

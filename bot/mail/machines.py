@@ -82,8 +82,9 @@ _AUTO_SUBJECT = _words(
     r"|out of (?:the )?office(?: (?:auto)?reply| notification)?|absente?(?:\(e\))? du bureau"
     r"|(?:message|notification|avis) d.absence|absence du bureau|automatische antwort"
     r"|abwesenheitsnotiz|automatisch antwoord|respuesta automática|risposta automatica|autosvar"
-    r"|resposta automática|automatiskt? svar|odpowiedź automatyczna|автоматический ответ"
-    r"|自動応答|自动回复|自動返信)\W{0,2}(?:[:：(\[-]|re\b|$)|auto ?:"
+    r"|resposta automática|automatiskt? svar|odpowiedź automatyczna|automatyczna odpowiedź"
+    r"|автоматический ответ"
+    r"|自動応答|自动回复|自動返信)\W{0,2}(?:[:：(\[\]-]|re\b|$)|auto ?:"
     r"|.{1,80} (?:is out of the office|est absent\(e\))"  # Lotus Notes.
 )
 _SAYS_AUTOMATIC = _words(
@@ -173,7 +174,11 @@ def _signs(mail: Contents) -> _Signs:
         marked=_says_automatic(headers),
         no_reply=bool(_NO_REPLY.search(headers.sender)),
         passed_on=bool(FORWARD_SUBJECT.match(subject) or _REPLY_SUBJECT.match(subject)),
-        responder=bool(by_exchange or _AUTO_SUBJECT.match(subject)),
+        responder=bool(
+            by_exchange
+            or _AUTO_SUBJECT.match(subject)
+            or (headers.subject.startswith("[") and _AUTO_SUBJECT.match(headers.subject[1:]))
+        ),
     )
 
 

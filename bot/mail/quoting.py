@@ -113,6 +113,17 @@ def forwarded(history: list[str], *, by_subject: bool) -> Forward | None:
     return Forward(addresses[-1] if addresses else None, split("\n".join(lines[last + 1 :])).own)
 
 
+def unmarked(history: list[str]) -> str:
+    """The nearest quoted mail without its headers, if no quote marks set it apart."""
+    position = 0
+    while position < len(history):
+        length = _introduction(history, position) if history[position].strip() else 1
+        if not length:
+            break
+        position += length
+    return split("\n".join(history[position:])).own
+
+
 def _introduction(lines: list[str], position: int) -> int:
     """How many lines from here introduce a quoted mail: none, mostly."""
     line = lines[position].strip()
@@ -160,6 +171,8 @@ def _attribution(lines: list[str], position: int) -> int:
             return 0
         wrote, when, address = _WROTE.search(text), _WHEN.search(text), "@" in text
         colon = text.endswith((":", "："))
+        if text.count("<") > text.count(">") and not colon:  # The address goes on.
+            continue
         if _quote_follows(lines, position + length):
             if (wrote and (colon or when)) or (when and address and (colon or text.endswith(">"))):
                 return length

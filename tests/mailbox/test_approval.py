@@ -1,5 +1,8 @@
 """Approval by mail."""
 
+import re
+from urllib.parse import parse_qsl
+
 import pytest
 
 from bot.demo.mail_servers import reply_to
@@ -39,6 +42,12 @@ async def test_a_yes_approves_and_triggers_no_second_request(office, desk, acme,
     assert [row.rule for row in filed] == ["approval"]
 
 
+async def test_the_yes_that_the_mailto_link_prepares_approves(office, desk, acme, asked):
+    link = dict(parse_qsl(re.search(r"mailto:\S+\?([^\s>]+)", body(asked))[1]))
+    await office.receive(letter(ADDRESS, f"{link['body']}\n\nSent from my iPad", link["subject"]))
+    assert desk.case(acme).approved
+
+
 async def test_a_no_from_the_mailto_link_escalates(office, desk, acme, asked):
     await office.receive(letter(ADDRESS, "NON", TOKEN.search(asked["Subject"])[0]))
     assert desk.case(acme).status is Status.ESCALATED
@@ -48,6 +57,7 @@ async def test_a_no_from_the_mailto_link_escalates(office, desk, acme, asked):
     ("text", "how", "told"),
     [
         ("Yes, if the partner has tested it", {}, "not a plain yes or no"),
+        ("OUI\nHors période de paie", {}, "not a plain yes or no"),
         ("OUI", {"Authentication_Results": FAILED}, "failed its DMARC check"),
         ("OUI", {"sender": "approver@home.example"}, "It came from approver@home.example"),
     ],

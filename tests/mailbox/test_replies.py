@@ -341,3 +341,28 @@ async def test_a_mail_that_crashes_is_parked_and_the_rest_go_on(
 
     await office.receive(poison)
     assert desk.case(acme).status is Status.CONFIRMED
+
+
+def from_outlook(sent, own, quoted):
+    header = "De : MFT <mft@team.example>\nEnvoyé : 4 janvier 2027 09:00\nÀ : Acme\nObjet : Clé"
+    text = f"{own}\n\n________\n{header}\n\n{quoted}"
+    return letter(CONTACT, text, "RE: Clé", In_Reply_To=sent["Message-ID"])
+
+
+async def test_answers_typed_inside_outlooks_history_reach_an_operator(office, desk, acme, sent):
+    own = "Installed, see below in red."
+    office.readings[own] = Reading(Intent.INSTALLED)
+    _, asked, *_, last = [line for line in body(sent).splitlines() if line]
+    quoted = body(sent).replace(asked, f"{asked}\nOnly on the test server.")
+    [told] = await office.receive(from_outlook(sent, own, quoted))
+
+    assert f"{asked[-30:]} »\n> Only on the test server.\n> \n> {own}" in str(told)
+    assert last not in str(told)
+    assert desk.case(acme).status is Status.WAITING
+
+
+async def test_an_untouched_history_adds_nothing(office, desk, acme, sent):
+    own = "The key below is installed."
+    office.readings[own] = Reading(Intent.INSTALLED)
+    await office.receive(from_outlook(sent, own, body(sent)))
+    assert desk.case(acme).status is Status.CONFIRMED

@@ -13,6 +13,8 @@ HISTORIES = {
     "Gmail": "Le lun. 4 janv. 2027 à 09:00, MFT <\nmft@team.example> a écrit :\n\n> Merci.",
     "Gmail, broken at the bracket": "On Mon, Jan 4, 2027 at 9:00 AM MFT <mft@team.example\n"
     "> wrote:\n\n> Please.",
+    "a link in the name": "On 4 Jan 2027 at 09:00 MFT\n<\nmailto:MFT <mft@team.example>\n"
+    "> wrote:\n\nPlease.",
     "Apple": "> Le 4 janv. 2027 à 09:00, MFT <mft@team.example> a écrit :\n>\n> Merci.",
     "Thunderbird": "Le 04/01/2027 à 09:00, MFT a écrit\u00a0:\n> Merci.",
     "Yahoo": "Le lundi 4 janvier 2027 à 09:00:00 UTC+1, MFT <mft@team.example> a écrit :\n\nMerci.",
@@ -98,7 +100,7 @@ ANSWERS = {
         "Bonjour, oui.",
         "OUI\n\nEnvoyé de mon iPhone",
         "OUI\n\nEnvoyé à partir de Outlook pour iOS<https://outlook.example/?x>",
-        "Hi team,\nYES\nI checked the fingerprint.\n\nSent from my phone",
+        "Hi team,\nYES\n\nSent from my phone",
         f"OUI\n\nApprobateur\n\n{FOOTER}",
         "YES\nRegards\nFirst Example Bank\n\nWe accept no liability if mail is not secure.",
         "YES\n\nThis email is confidential. If you received it in error, tell us.",
@@ -107,6 +109,7 @@ ANSWERS = {
     None: [
         "",
         "OK",
+        "YES\nI checked the fingerprint.",
         "OUI ?",
         "Oui mais jeudi",
         "OUI / NON",

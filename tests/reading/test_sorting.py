@@ -234,3 +234,8 @@ def test_a_reply_to_is_doubted_unless_it_is_a_contact():
     found = read(bytes(mail(Reply_To="desk@else.example")))
     assert doubts(found, [CONTACT]) == ("doubt.reply_to",)
     assert doubts(found, [CONTACT, "Desk@else.example"]) == ()
+
+
+@pytest.mark.parametrize("tag", ["[Réponse automatique]", "[Auto-Reply]", "[Out of office]"])
+def test_a_responder_may_name_itself_in_brackets(tag):
+    assert read(bytes(mail("Merci.", subject=f"{tag} Clé SFTP"))).kind == "auto_reply"
