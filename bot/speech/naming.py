@@ -19,7 +19,8 @@ Weigh = Callable[[str, Sequence[str]], Sequence[float]]
 
 # A name's fit is its log-odds against the words heard, less a quarter of its unlikeness.
 _SURE_FIT = -6
-_PLAUSIBLE_FIT = -20  # Plus the log of the count of names: among many, one always fits a little.
+_PLAUSIBLE_FIT = -16
+_USUAL_TABLE = 65  # Among more names, one fits by chance more often, so each fit counts less.
 _CLEAR_LEAD = 2
 _SURE_LIKENESS = 75  # Against garbled words, any name fits.
 _STRONG = 92  # A rival this alike is weighed even against a perfect match.
@@ -43,7 +44,7 @@ def phrases(text: str, roster: Roster, weigh: Weigh) -> list[Phrase]:
     def free(echo: Echo) -> bool:
         return not any(echo.overlaps(mention.start, mention.end) for mention in mentions)
 
-    weighings, least_fit = 0, _PLAUSIBLE_FIT + math.log(len(roster.partners) or 1)
+    weighings, crowding = 0, math.log(max(len(roster.partners) / _USUAL_TABLE, 1))
     for found in roster.echoes(text):
         rivals = [echo for echo in found if free(echo) and not _is_common_word(text, echo)]
         if not rivals:
@@ -56,7 +57,7 @@ def phrases(text: str, roster: Roster, weigh: Weigh) -> list[Phrase]:
                 mentions.append(_mention(text, rivals, sure=False))
         elif best.likeness >= _CLEAR or not mentions or _is_proper(text, best):
             weighings += 1
-            mentions += _judge(text, rivals, _fits(text, rivals, weigh), least_fit)
+            mentions += _judge(text, rivals, [fit - crowding for fit in _fits(text, rivals, weigh)])
     for begun in roster.beginnings(text):
         if free(begun[0]) and _is_proper(text, begun[0]):
             # `Gamma` is `Gamma Industries`, but `Gamma santé` is somebody else.
@@ -113,9 +114,9 @@ def _fits(text: str, rivals: list[Echo], weigh: Weigh) -> list[float]:
     ]
 
 
-def _judge(text: str, rivals: list[Echo], fits: list[float], least_fit: float) -> list[_Mention]:
+def _judge(text: str, rivals: list[Echo], fits: list[float]) -> list[_Mention]:
     ranked = sorted(zip(fits, rivals, strict=True), key=lambda pair: -pair[0])
-    plausible = [(f, echo) for f, echo in ranked if f >= least_fit or echo.likeness >= _STRONG]
+    plausible = [(f, echo) for f, echo in ranked if f >= _PLAUSIBLE_FIT or echo.likeness >= _STRONG]
     if not plausible:
         return []
     (fit, best), *others = plausible
