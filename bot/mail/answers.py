@@ -35,9 +35,10 @@ def answer_in(own_text: str, author: str) -> bool | None:
         greeting = _GREETING.match(line)
         if greeting and not signatures.names_only(_EVERYONE.sub("", greeting["whom"])):
             return None
-        if words := re.findall(r"[^\W_]+", line[greeting.end() :] if greeting else line):
+        said = line[greeting.end() :] if greeting else line
+        if words := re.findall(r"[^\W_]+", said):
             answer, following = _ANSWERS.get(" ".join(words).lower()), lines[number + 1 :]
-            if answer is None:
+            if answer is None or not signatures.is_decoration(re.sub(r"\w", "", said)):
                 return None
             return answer if _stands(answer, following, author) else None
     return None

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.mail import bounces
+from bot.mail import absence, bounces
 from bot.mail.headers import Headers
 from bot.mail.unpacking import Contents
 
@@ -155,6 +155,10 @@ def kind_of(mail: Contents, own_text: str) -> Kind:
     if not signs.responder and (kind := _undelivered(mail, signs)):
         return kind
     if signs.machine or signs.responder or signs.no_reply or _SAYS_AUTOMATIC.search(own_text):
+        return Kind.AUTO_REPLY
+    # Before RFC 3834, responders marked their notices with a precedence alone.
+    old_style = is_bulk(mail.headers) and "list-id" not in mail.headers
+    if old_style and absence.is_absent(own_text) and not has_content(own_text, absent=True):
         return Kind.AUTO_REPLY
     in_ticket = _TICKET_NUMBER.search(mail.headers.subject)
     return Kind.AUTO_REPLY if in_ticket and not has_content(own_text, absent=False) else Kind.HUMAN

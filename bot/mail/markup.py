@@ -6,6 +6,7 @@ A flat scan, since `html.parser` and tree builders take quadratic time on unclos
 import re
 from html import unescape
 
+LINK_TARGET = re.compile(r"<(?:https?|mailto|tel):[^<>\s]*+>")  # As Outlook writes it in text.
 _TOKEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(style|script|title)\b.*?(?:</\1\s*+>|\Z)"
     r"|<(?P<closes>/?)(?P<tag>[a-z!?][\w:-]*+)(?P<attributes>[^<>]*+)>|(?P<text>[^<]++|<)",

@@ -15,18 +15,19 @@ _FORWARD = (
     "|messaggio inoltrato|doorgestuurd bericht|(?:forwarded by|transféré par) .+"
 )
 _ORIGINAL = (
-    "original (?:message|e-?mail|appointment)|reply message|(?:message|e-?mail) d.origine"
-    "|(?:message|e-?mail|courriel) (?:original|initial)|(?:ursprüngliche|original)[ -]?nachricht"
+    "original (?:message|e-?mail|appointment)|reply message|(?:message|e?-?mail) d.origine"
+    "|(?:message|e?-?mail|courriel) (?:original|initial)|(?:ursprüngliche|original)[ -]?nachricht"
     "|mensa(?:je|gem) original|messaggio originale|oorspronkelijk bericht|origineel bericht"
     "|oprindelig meddelelse|ursprungligt meddelande|opprinnelig melding|alkuperäinen viesti"
     "|wiadomość oryginalna|исходное сообщение|原始邮件|元のメッセージ|원본 메시지"
 )
 _TICKET_LINE = (
     r".{0,40}(?:reply|write|type|répond|répons|écri).{0,40}"
-    r"(?:above this line|au-dessus de cette ligne).{0,40}"
+    r"(?:above this line|au.dessus de cette ligne).{0,40}"
 )
 _SEPARATOR = re.compile(
-    rf"[-_=*—]{{2,}}+\s*+(?:{_ORIGINAL}|{_FORWARD})\s*+[-_=*—]*+|(?:{_FORWARD})\s?:|{_TICKET_LINE}",
+    rf"[-_=*—]{{2,}}+\s*+(?:{_ORIGINAL}|{_FORWARD})\s*+[-_=*—]*+|(?:{_FORWARD})\s?:|{_TICKET_LINE}"
+    r"|-{4} .{1,100} (?:a écrit|wrote) -{4}",
     re.IGNORECASE,
 )
 _FORWARD_LINE = re.compile(rf"\W*+(?:{_FORWARD})\W*+", re.IGNORECASE)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from bot.mail.markup import LINK_TARGET
+
 _POINTS_BELOW = re.compile(
     r"\b(?:ci-?\s?dessous|ci-après|plus bas|(?:dans|au fil d[eu]) (?:le |votre |ton )?"
     r"(?:corps|texte|mail|message)|en (?:rouge|bleu|vert|gras|jaune|couleur)|below|in-?line"
     r"|in (?:red|blue|green|bold|yellow|colou?r))\b",
     re.IGNORECASE,
 )
-_LINK = re.compile(r"<(?:https?|mailto|tel):[^<>\s]*+>")  # Outlook adds one after each address.
 _CONTEXT = 60
 
 
@@ -22,7 +23,7 @@ def added(quoted: str, originals: Iterable[str]) -> Iterator[str]:
     """Each line with words that the originals lack, after the end of the line that it answers."""
     known = [_letters(original) for original in originals]
     context = ""
-    for line in _LINK.sub("", quoted).splitlines():
+    for line in LINK_TARGET.sub("", quoted).splitlines():
         if not (letters := _letters(line)):
             continue
         if any(letters in original for original in known):

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
+from bot.mail.markup import LINK_TARGET
+
 
 def words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
@@ -15,6 +17,7 @@ def words(pattern: str) -> re.Pattern[str]:
 
 _WRAPPED = 40  # A line this long, with no full stop, may go on in the next.
 _LONGEST_LABEL = 12  # Words.
+_HARMLESS = "=~+|<>─━👍✅✔🙂😊"
 _WORD = re.compile(r"(?<!\w)[^\W\d_]+")
 _THANKS = words(
     r"(?:(?:un )?grand |et )?merci(?: beaucoup| bien| d'avance| par avance)?"
@@ -52,9 +55,9 @@ _ROLE = words(
     r"|president|department|team|rssi|ciso|dsi|cio|cto"
 )
 _STREET = words(r"rue|avenue|av|boulevard|bd|quai|place|allée|chemin|cours|route|étage|street|road")
-_HOURS = re.compile(
+_STOCK_LINE = re.compile(
     r"\W*+(?:horaires|ouvert|du lundi au|absente? les? |mon(?:day)?(?: ?[-–] ?| to )fri"
-    r"|(?:office|working) (?:hours|days))",
+    r"|(?:office|working) (?:hours|days)|(?:suivez|retrouvez)-nous|follow us)",
     re.IGNORECASE,
 )
 _COMMON = words(
@@ -62,7 +65,9 @@ _COMMON = words(
     r"|portable|fixe|poste|ext|e|mail|email|courriel|web|site|bureau|office|cedex|floor|banque|bank"
     r"|groupe?|sécurité|security|informations?|systèmes?|flux|paiements?|payments?|opérations"
     r"|operations|she|her|he|him|disclaimer|avertissement|confidentiality|notice"
-    r"|classification|interne|internal|confidentiel|confidential|restricted|c[0-4]"
+)
+_MARKING = words(
+    r"(?:classification\W*)?(?:c\d\W*)?(?:interne|internal|confidenti[ae]l|restricted)"
 )
 _COMPANY = words(r"au capital|RCS|SIRE[NT]|siège social|ORIAS|registered (?:in|office)")
 
@@ -105,6 +110,7 @@ _SMALL_PRINT = words(
     r"|in error|by mistake|(?:before|not|only) print\w*"
     r"|(?:est|sont) (?:strictement )?confidentiel\w*|intention exclusive|solely intended"
     r"|informations confidentielles|par erreur|(?:pas|de ses) (?:le )?destinataires?|n'imprimez"
+    r"|(?:tenue?s? d'y|obligation (?:to|de|d'y)) (?:répondre|reply|respond)"
     r"|avant d'imprimer|liable|liability|(?:toute|sa) responsabilit[ée]|(?:anti)?virus\w*"
 )
 _LEGAL = words(
@@ -131,7 +137,8 @@ def only_signs_off(lines: list[str], author: str) -> bool:
         rest = _without_courtesies(_DETAILS.sub("", line))
         signed = signed or _opens_signature(line, rest, author)
         thanks_someone = _THANKS.match(line) and len(_WORD.findall(rest)) == 1
-        if _WORD.search(rest) and not (signed or thanks_someone):
+        said = _without_courtesies(LINK_TARGET.sub("", line))
+        if not (signed or thanks_someone or is_decoration(said)):
             return False
         if not _is_label(rest, author, in_card=signed and number < card_ends):
             return False
@@ -146,6 +153,11 @@ def above_signature(lines: list[str], author: str) -> Iterator[str]:
         yield rest
 
 
+def is_decoration(text: str) -> bool:
+    """Punctuation and rules. A picture or a figure may say anything, as 👎 and 50% do."""
+    return all(unicodedata.category(c)[0] in "PZCM" or c in _HARMLESS for c in text)
+
+
 def names_only(text: str) -> bool:
     return not _reserved(text) and all(map(_is_name, _WORD.findall(text)))
 
@@ -157,7 +169,9 @@ def _without_courtesies(line: str) -> str:
 
 
 def _opens_signature(line: str, rest: str, author: str) -> bool:
-    return line == "--" or bool(_CLOSING.search(line) and names_only(rest)) or _signs(rest, author)
+    if line == "--" or _MARKING.fullmatch(line) or (_CLOSING.search(line) and names_only(rest)):
+        return True
+    return _signs(re.split(r"\|| [-–] ", rest)[0], author)
 
 
 def _signs(line: str, author: str) -> bool:
@@ -172,12 +186,14 @@ def _signs(line: str, author: str) -> bool:
         or (len(word) <= 3 and word.isupper() and set(_folded(word)) <= initials)
         for word in unknown
     ]
-    return bool(written) and (all(theirs) or (theirs[0] and names_only(line)))
+    if not theirs:
+        return bool(_ROLE.search(line))
+    return all(theirs) or (theirs[0] and names_only(line))
 
 
 def _is_label(line: str, author: str = "", *, in_card: bool = False) -> bool:
     """A name, a title, an address or a motto, as opposed to a sentence."""
-    if _HOURS.match(line) or _COMPANY.search(line):
+    if _STOCK_LINE.match(line) or _COMPANY.search(line):
         return not (_OUR_BUSINESS.search(line) or QUESTION.search(line) or CONDITION.search(line))
     written = _WORD.findall(line)
     if _reserved(line):

@@ -25,6 +25,9 @@ ENDINGS = [
     "Merci à tous et bonne journée",
     "Prénom",
     "PN",
+    "C2 - Interne",
+    "Prénom Nom | Cash management\n+44 20 0000 0000\nSuivez-nous sur le web",
+    "Cdt\n\nSi ce mail vous parvient le soir, vous n'êtes pas tenu d'y répondre.",
     "Cdlt, Surnom",
     "Thanks,\nprénom",
     "Envoyé depuis mon appareil Galaxy",
@@ -73,7 +76,11 @@ def test_any_remark_above_or_below_any_signature_makes_a_yes_unclear(remark):
 
 @pytest.mark.parametrize(
     "text",
-    ["OUI\nValidation Conformité", "OUI\nProvisoire", "OUI\n22h", "Bonjour, hors paie\nOUI"],
+    [
+        *(f"OUI\n{words}" for words in ("Validation Conformité", "Provisoire", "En interne")),
+        *(f"OUI\n{sign}" for sign in ("22h", "2027-01-15", "❌", "https://wiki.example/terms")),
+        "Bonjour, hors paie\nOUI",
+    ],
 )
 def test_a_few_words_do_not_pass_for_a_name(text):
     assert answer(f"{text}\n\n{CARD}") is None

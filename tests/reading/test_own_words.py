@@ -19,6 +19,9 @@ HISTORIES = {
     "Thunderbird": "Le 04/01/2027 à 09:00, MFT a écrit\u00a0:\n> Merci.",
     "Yahoo": "Le lundi 4 janvier 2027 à 09:00:00 UTC+1, MFT <mft@team.example> a écrit :\n\nMerci.",
     "Lotus Notes": "De :    mft@team.example\nA :     Contact\nDate :  04/01/2027 09:00\n\nMerci.",
+    "Zimbra": "----- Mail original -----\nDe: MFT\nMerci.",
+    "Android": "---- MFT a écrit ----\n\nMerci.",
+    "GLPI": "=-=-=-= Pour répondre, écrivez au dessus de cette ligne =-=-=-=\nMerci.",
     "ticket": "##- Veuillez écrire votre réponse au-dessus de cette ligne -##\nMerci.",
 }
 
@@ -109,6 +112,7 @@ ANSWERS = {
     None: [
         "",
         "OK",
+        "OUI 👎",
         "YES\nI checked the fingerprint.",
         "OUI ?",
         "Oui mais jeudi",

@@ -239,3 +239,10 @@ def test_a_reply_to_is_doubted_unless_it_is_a_contact():
 @pytest.mark.parametrize("tag", ["[Réponse automatique]", "[Auto-Reply]", "[Out of office]"])
 def test_a_responder_may_name_itself_in_brackets(tag):
     assert read(bytes(mail("Merci.", subject=f"{tag} Clé SFTP"))).kind == "auto_reply"
+
+
+def test_an_old_responder_is_known_by_its_precedence_but_a_lists_member_is_not():
+    text = "Je suis absent jusqu'au 11 janvier."
+    assert read(bytes(mail(text, Precedence="bulk"))).absent
+    assert not read(bytes(mail(text, Precedence="bulk", List_Id="<sftp.partner.example>"))).absent
+    assert not read(bytes(mail(f"Clé installée. {text}", Precedence="bulk"))).absent
