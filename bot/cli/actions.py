@@ -179,7 +179,7 @@ def resume(name: Name) -> None:
 def cancel(
     name: Name,
     next_attempt: Annotated[
-        str, typer.Argument(metavar="DAY", help=f"When to start again: {_DAY}")
+        str, typer.Argument(metavar="day", help=f"When to start again: {_DAY}")
     ],
 ) -> None:
     """Drop a rotation, and say when to start again."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bot.cli import context
+from bot.cli.claim import claimed
 from bot.cli.context import Json, Name, print_json
 from bot.cli.progress import working
 from bot.faults import Refusal
@@ -91,20 +92,12 @@ def evidence(
         work.by(reader).record(audit.SEAL, chosen, reference=chosen.reference, login=login, **facts)
         return journal.head(work.tx)
 
-    try:
-        path.touch(0o600, exist_ok=False)
-    except FileExistsError:
-        raise Refusal("refusal.file_exists", path=str(path)) from None
-    try:
+    with claimed(path) as file, working("progress.evidence"):
         head = here.store.write(seal)
-        with path.open("wb") as file, working("progress.evidence"):
-            parts = file, gathered.files, gathered.shown, head.seq
-            here.store.read(lambda work: audit.write_archive(work.tx, *parts))
-        with working("progress.verify"):
-            audit.verify_archive(path, head)
-    except BaseException:
-        path.unlink()
-        raise
+        parts = file, gathered.files, gathered.shown, head.seq
+        here.store.read(lambda work: audit.write_archive(work.tx, *parts))
+        file.flush()
+        audit.verify_archive(path, head)
     print(here.texts("audit.written", reference=chosen.reference, path=path, head=head))
     if others:
         print(here.texts("audit.other_rotations", all=others))

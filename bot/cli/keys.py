@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from bot.cli import context
+from bot.cli.claim import claimed
 from bot.cli.context import Json, Name, printable
 from bot.faults import Refusal
 
@@ -48,27 +48,12 @@ def export(
         return custody.export(work.by(actor), work.case(named(work.tx, name)), previous=previous)
 
     to_pipe = str(output) == "-"
-    with _piped() if to_pipe else _claimed(output) as file:
+    with _piped() if to_pipe else claimed(output) as file:
         pair = here.store.write(take)
         file.write(pair.pem() if format is Format.PEM else pair.private)
     done = "key_file.piped" if to_pipe else "cli.key_exported"
     line = here.texts(done, path=output, fingerprint=pair.public.fingerprint)
     print(line, file=sys.stderr if to_pipe else sys.stdout)
-
-
-@contextmanager
-def _claimed(path: Path) -> Iterator[BinaryIO]:
-    """Claimed first and filled last: no key leaves without its journal entry."""
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    except FileExistsError:
-        raise Refusal("refusal.file_exists", path=str(path)) from None
-    with os.fdopen(descriptor, "wb") as file:
-        try:
-            yield file
-        except BaseException:
-            path.unlink()
-            raise
 
 
 @contextmanager

@@ -69,8 +69,8 @@ def message(work: Work, t: Texts) -> Message:
 
 
 def html(work: Work, t: Texts) -> tuple[bytes, Share]:
-    keys = {key.fingerprint: key for key in keyring.register(work.tx)}
-    history = rotations.history(work.tx)
+    keys = {key.fingerprint: key for key in keyring.alive_since(work.tx, work.now - _YEAR)}
+    history = rotations.relevant_since(work.tx, work.now - _YEAR)
     rows = _rows(work, keys, history)
     real = [row for row in rows if row.standing is not Standing.TEST]
     share = Share(sum(row.standing.within_policy for row in real), len(real))
