@@ -417,7 +417,7 @@ def load(path: Path) -> Settings:
     folder = path.absolute().parent
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        _refuse_unknown_variables()
+        _refuse_unknown_variables(str(path))
         for overrides in _overrides(folder):
             values = _merged(values, overrides)
         return Settings.model_validate(values, context={"folder": folder})
@@ -426,7 +426,7 @@ def load(path: Path) -> Settings:
     except ValidationError as error:
         # A misspelt key also shows as a missing one; the misspelling is the useful half.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise Refusal("refusal.bad_settings", path=str(path), cause=_explain(first)) from None
+        raise _explain(first, str(path)) from None
     except (OSError, ValueError, SettingsError) as error:
         raise Refusal("refusal.bad_settings", path=str(path), cause=str(error)) from None
 
@@ -446,24 +446,45 @@ def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _refuse_unknown_variables() -> None:
+def _refuse_unknown_variables(path: str) -> None:
     for variable in os.environ:
         section, nested, _ = variable.removeprefix(PREFIX).lower().partition("__")
         if variable.startswith(PREFIX) and nested and section not in Settings.model_fields:
-            raise ValueError(f"{variable}: {_unknown(section, [*Settings.model_fields])}")
+            nearest = _nearest(section, [*Settings.model_fields])
+            raise Refusal("setting.unknown", path=path, place=variable, nearest=nearest)
 
 
-def _explain(fault: ErrorDetails) -> str:
+_USUAL_FAULTS = {
+    "missing": "missing",
+    "int_parsing": "whole",
+    "int_from_float": "whole",
+    "float_parsing": "number",
+    "bool_parsing": "flag",
+    "string_type": "text",
+    "list_type": "list",
+    "tuple_type": "list",
+    "frozen_set_type": "list",
+    "enum": "choice",
+    "literal_error": "choice",
+    "greater_than_equal": "at_least",
+    "less_than_equal": "at_most",
+}
+
+
+def _explain(fault: ErrorDetails, path: str) -> Refusal:
     location = fault["loc"]
     place = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in location).lstrip(".")
     if fault["type"] == "extra_forbidden":
-        return f"{place}: {_unknown(str(location[-1]), _keys_at(location[:-1]))}"
+        nearest = _nearest(str(location[-1]), _keys_at(location[:-1]))
+        return Refusal("setting.unknown", path=path, place=place, nearest=nearest)
+    if usual := _USUAL_FAULTS.get(fault["type"]):
+        return Refusal(f"setting.{usual}", path=path, place=place, **fault.get("ctx", {}))
     cause = fault["msg"].removeprefix("Value error, ")
-    return f"{place}: {cause}" if place else cause
+    return Refusal("refusal.bad_settings", path=path, cause=f"{place}: {cause}" if place else cause)
 
 
-def _unknown(key: str, known: list[str]) -> str:
-    return f'unknown key; the nearest is "{difflib.get_close_matches(key, known, 1, 0)[0]}"'
+def _nearest(key: str, known: list[str]) -> str:
+    return difflib.get_close_matches(key, known, 1, 0)[0]
 
 
 def _keys_at(location: tuple[int | str, ...]) -> list[str]:

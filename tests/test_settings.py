@@ -4,6 +4,8 @@ import pytest
 
 from bot.config import load
 from bot.faults import Refusal
+from bot.locales.texts import texts_in
+from bot.rotation.model import Language
 from tests.desk import SETTINGS_FILE
 
 
@@ -60,6 +62,8 @@ def test_a_variable_beats_a_credential_which_beats_a_secret_file(read, tmp_path,
         ("approver@team", "mft@team", "mail.address: approval tokens"),
         ('language = "en"', 'timezone = "Paris"', "timezone: invalid timezone"),
         ('language = "en"', "language = en", "line 1"),
+        ('language = "en"', 'language = "de"', "language: give 'fr' or 'en'"),
+        ("port = 1", 'port = "imap"', "mail.imap.port: give a whole number"),
         ("[mail]", '[activation]\ndefault_target = "b2bi"\n[mail]', "no [targets.b2bi]"),
         ("[mail]", '[telegram]\ntoken = "1:a"\napi_url = "http://t.example"\n[mail]', "use https"),
         ("[mail]", "[policy]\nremind_after_days = [7, 3]\n[mail]", "must rise"),
@@ -68,11 +72,11 @@ def test_a_variable_beats_a_credential_which_beats_a_secret_file(read, tmp_path,
 def test_a_wrong_setting_is_named_with_its_place(read, old, new, cause):
     with pytest.raises(Refusal) as refusal:
         read(SETTINGS_FILE.replace(old, new))
-    assert cause in refusal.value.facts["cause"]
+    assert cause in texts_in(Language.EN).refusal(refusal.value)
 
 
 def test_a_misspelt_variable_is_not_ignored(read, monkeypatch):
     monkeypatch.setenv("RELEVE_POLCY__BULK_LIMIT", "3")
     with pytest.raises(Refusal) as refusal:
         read()
-    assert 'the nearest is "policy"' in refusal.value.facts["cause"]
+    assert 'the nearest is "policy"' in texts_in(Language.EN).refusal(refusal.value)

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.locales import system
+
 if TYPE_CHECKING:
     from bot.config import Person, Settings
     from bot.locales.texts import Texts
@@ -64,8 +66,7 @@ class Context:
         from bot.rotation.model import Language
 
         if "settings" not in self.__dict__:
-            french = (os.environ.get("LC_ALL") or os.environ.get("LANG", "")).startswith("fr")
-            return texts_in(Language.FR if french else Language.EN)
+            return texts_in(Language.FR if system.is_french() else Language.EN)
         language = (self.person and self.person.language) or self.settings.language
         return texts_in(language, self.settings.timezone)
 

@@ -1,5 +1,6 @@
 """The `releve` command. Commands import what they need when they run, so `--help` stays quick."""
 
+import errno
 import os
 import sys
 from pathlib import Path
@@ -22,9 +23,11 @@ from bot.cli import (
     tables,
     upkeep,
 )
+from bot.cli.help import Commands
 from bot.faults import Refusal
 
 app = typer.Typer(
+    cls=Commands,
     help="Rotate the SFTP keys that you share with your partners.",
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -63,6 +66,9 @@ def main() -> None:
     except Refusal as refusal:
         sys.exit(context.current.texts.refusal(refusal))
     except OSError as error:
+        if error.filename and error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR):
+            code = f"cli.{errno.errorcode[error.errno]}"
+            sys.exit(context.current.texts(code, path=error.filename))
         sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception as error:
         if os.environ.get("RELEVE_TRACEBACK"):
