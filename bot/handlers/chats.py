@@ -29,7 +29,7 @@ _IDLE = 30
 _GRACE = 2.0
 _DEADLINE = 600  # For one message, so that a hung handler does not block its chat for good.
 _STALE = timedelta(days=1)  # After a long stop or a restore, an old order is not carried out.
-_MAX_RESTARTS = 3  # A message under which the daemon died so often may be what kills it.
+_MAX_RESTARTS = 10  # A message under which the daemon died so often may be what kills it.
 
 
 @dataclass(slots=True)

@@ -37,7 +37,7 @@ class Storm:
         self.claude, self.airtable, self.sftp = claude, airtable, sftp
         self.ledger = folder / "ledger"
         self.ledger.touch()
-        airtable.original()
+        airtable.original(**{"Email contact": "email"})
         airtable.penalty_seconds = 1
         program = [sys.executable, "-IS", Path(__file__).with_name("ledger.py"), self.ledger]
         installation = Installation(
@@ -208,10 +208,12 @@ class Storm:
         to_partners = [mail for mail in self.mail.outgoing.sent if "sftp@" in mail["To"]]
         copies = Counter(mail["Message-ID"] for mail in self.mail.outgoing.sent)
         installs, activated = self.installs(), each("activated")
+        set_aside = sum(entry.event == "telegram.parked" for entry in entries)
         return {
             "rotations": len(self.people),
             "activations": len(activated),
             "lost messages": self.delivered - handled + len(set(self.notes) - set(notes)) + unheard,
+            "messages set aside": set_aside,
             "lost decisions": len(self.approved - (each("approved") & activated).keys()),
             "activations without approval": len(installs.keys() - self.approved | self.too_early),
             "double activations": sum(count > 1 for count in (installs | activated).values()),

@@ -224,6 +224,7 @@ async def test_a_message_is_replayed_under_its_key_until_it_seems_to_kill(
     office, echo, monkeypatch
 ):
     monkeypatch.setattr(chats, "_GRACE", 0)
+    monkeypatch.setattr(chats, "_MAX_RESTARTS", 3)
     telegram = office.telegram
     telegram.say(OPERATOR, "slow")
     telegram.say(OPERATOR, "behind")
