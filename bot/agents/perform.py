@@ -41,7 +41,17 @@ def perform(work: Work, action: do.Action, actor: Actor) -> list[Entry]:
     """
     start = journal.head(work.tx).seq
     _perform(work.by(actor), action)
-    return list(journal.after(work.tx, start))
+    entries = list(journal.after(work.tx, start))
+    _announce_compromises(work, entries)
+    return entries
+
+
+def _announce_compromises(work: Work, entries: Sequence[Entry]) -> None:
+    """Here, so that rotating everyone raises a few alerts and not thousands."""
+    started = [e for e in entries if e.event == "started" and e.facts["compromised"]]
+    for entry in started[: work.policy.bulk_limit]:
+        news = News("news.compromised", entry.connection_id, {"by": entry.actor})
+        notices.tell(work, notices.audience(work, Role.SECURITY, Role.OPERATOR), news, urgent=True)
 
 
 def perform_all(work: Work, actions: Sequence[do.Action], actor: Actor) -> list[Entry]:

@@ -95,6 +95,7 @@ async def test_a_compromised_key_is_banned_chased_daily_and_still_needs_approval
     leaked, left_over = desk.case(acme).latest.new_key, desk.case(acme).latest.old_key
     await desk.do(do.Rotate(acme, compromised=True))
     assert key(desk, leaked).banned_at
+    assert "compromised" in desk.mails_to("security@")[-1]["Subject"]
     assert desk.mails_to("acme")[-1]["Subject"].startswith("URGENT")
     await desk.wait(days=1)
     assert desk.case(acme).reminders == 1

@@ -109,7 +109,7 @@ def _attach_adopted(work: Work, case: Case, fingerprint: str) -> None:
 
 
 def ban(work: Work, public: PublicKey) -> None:
-    """Its private half travelled in a mail. A flow that uses it is never cut: a person decides."""
+    """Its private half was sent to us. A flow that uses it is never cut: a person decides."""
     key = keyring.find(work.tx, public.fingerprint)
     if key and key.banned_at:
         return
