@@ -208,7 +208,7 @@ async def test_an_out_of_office_moves_nothing_and_offers_its_date_and_deputy(
 
 async def test_a_hard_bounce_stops_the_reminders_and_asks_for_a_contact(office, desk, acme, sent):
     [told] = await office.receive(bounce(sent))
-    assert "releve set Acme --contact" in told
+    assert "/set Acme contact=" in told
     await desk.wait(days=4)
     assert desk.mails_to(CONTACT) == [sent]
 
