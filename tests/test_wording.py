@@ -29,7 +29,6 @@ def test_every_help_text_has_its_french_and_none_is_left_over():
 @pytest.mark.parametrize(("locale", "heading"), [("fr_FR.UTF-8", "Agir:"), ("C", "Act:")])
 def test_help_lists_every_command_in_the_language_of_the_system(monkeypatch, locale, heading):
     monkeypatch.setenv("LC_ALL", locale)
-    monkeypatch.setattr(app.info, "cls", manual.Commands)
     shown = CliRunner().invoke(app, ["--help"]).output
     assert heading in shown
     assert [
