@@ -10,7 +10,7 @@ import string
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from bot.keys.tokens import TOKEN
+from bot.keys.tokens import TOKEN, WRAPPED_TOKEN
 
 REMOVED = "[removed]"
 Span = tuple[int, int]
@@ -59,7 +59,9 @@ _ANY_SIGN = re.compile(f"{_BODY.pattern}|PRIVATEKEY|PuTTYUserKey|PrivateLines|Pr
 
 
 def redact(text: str) -> str:
-    return text if len(text) < _SHORTEST else TOKEN.sub(REMOVED, cut_private_keys(text)[0])
+    if len(text) < _SHORTEST:
+        return text
+    return TOKEN.sub(REMOVED, WRAPPED_TOKEN.sub(REMOVED, cut_private_keys(text)[0]))
 
 
 def cut_private_keys(text: str) -> tuple[str, list[str]]:

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.keys.tokens import TOKEN
+from bot.keys.tokens import TOKEN, WRAPPED_TOKEN
 from bot.mail import signatures
 from bot.mail.signatures import CONDITION, QUESTION
 
@@ -27,7 +27,7 @@ def answer_in(own_text: str, author: str) -> bool | None:
     """True for yes, False for no. `author` is the From header."""
     if len(own_text) > _LONGEST:
         return None
-    text = TOKEN.sub("", own_text).replace("’", "'")
+    text = TOKEN.sub("", WRAPPED_TOKEN.sub("", own_text)).replace("’", "'")
     lines = [" ".join(line.split()) for line in text.splitlines()]
     for number, line in enumerate(lines):
         if QUESTION.search(line):
