@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from bot.config import load
+from bot.config_file import load
 
 ROOT = Path(__file__).parent.parent
 

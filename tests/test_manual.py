@@ -9,7 +9,8 @@ import typer
 from pydantic_core import to_jsonable_python
 
 from bot.cli.main import app
-from bot.config import Settings, sections_in
+from bot.config import Settings
+from bot.config_file import sections_in
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.config import load
+from bot.config_file import load
 from bot.faults import Refusal
 from bot.locales.texts import texts_in
 from bot.rotation.model import Language

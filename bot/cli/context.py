@@ -34,7 +34,7 @@ class Context:
 
     @cached_property
     def settings(self) -> Settings:
-        from bot.config import load
+        from bot.config_file import load
 
         return load(self.config)
 

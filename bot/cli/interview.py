@@ -14,7 +14,7 @@ import typer
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import SecretStr
 
-from bot import config
+from bot import config, config_file
 from bot.cli.context import printable, system_user
 from bot.faults import Refusal
 from bot.locales.texts import Texts
@@ -181,7 +181,7 @@ class Interview:
             # Loaded as the daemon will load it, so that nothing is written that it would refuse.
             _save(Path(folder, "trial"), text, {k: v or "-" for k, v in self.secrets.items()})
             try:
-                config.load(Path(folder, "trial"))
+                config_file.load(Path(folder, "trial"))
             except Refusal as refusal:
                 raise Refusal(refusal.code, **refusal.facts | {"path": str(self.path)}) from None
         _save(self.path, text, self.secrets)

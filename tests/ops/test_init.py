@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bot import config
+from bot import config_file
 from bot.cli import context
 from bot.demo.telegram import TelegramStandIn
 from bot.faults import Refusal
@@ -28,7 +28,7 @@ def test_flags_give_settings_that_load_with_the_secrets_apart(path, monkeypatch)
         variables.setenv("RELEVE_MAIL__IMAP__PASSWORD", "app password")
         variables.setenv("RELEVE_CLAUDE__API_KEY", "sk-test-key")
         run_with(path, "init", *TEAM, "--provider", "gmail")
-    settings = config.load(path)
+    settings = config_file.load(path)
     assert settings.organisation == 'Banque "Exemple" \\ Crédit'
     assert (settings.mail.imap.host, settings.mail.smtp.security) == ("imap.gmail.com", "starttls")
     assert settings.mail.smtp.password.get_secret_value() == "app password"
@@ -48,7 +48,7 @@ def test_a_secret_that_is_already_there_is_kept(path):
     for service in "IMAP", "SMTP":
         (path.parent / f"secrets/RELEVE_MAIL__{service}__PASSWORD").write_text(f"for {service}\n")
     run_with(path, "init", *TEAM, "--provider", "gmail")
-    assert config.load(path).mail.smtp.password.get_secret_value() == "for SMTP"
+    assert config_file.load(path).mail.smtp.password.get_secret_value() == "for SMTP"
 
 
 def test_microsoft_gets_oauth_and_a_missing_secret_is_named(path):
@@ -56,7 +56,7 @@ def test_microsoft_gets_oauth_and_a_missing_secret_is_named(path):
     secret = path.parent / "secrets/RELEVE_MAIL__OAUTH__CLIENT_SECRET"
     assert str(secret) in run_with(path, "init", *TEAM, *flags)
     secret.write_text("filled in\n")
-    mail = config.load(path).mail
+    mail = config_file.load(path).mail
     assert (mail.oauth.client_secret.get_secret_value(), mail.imap.password) == ("filled in", None)
 
 
@@ -98,7 +98,7 @@ async def test_at_a_terminal_it_asks_and_finds_telegram_ids(path, monkeypatch):
         ]
         monkeypatch.setattr(sys, "stdin", Terminal("\n".join(answers) + "\n"))
         shown = await asyncio.to_thread(run_with, path, "init")
-    settings = config.load(path)
+    settings = config_file.load(path)
     assert "  4242  " in shown
     assert [(one.login, one.telegram_id) for one in settings.people] == [
         ("engineer", None),

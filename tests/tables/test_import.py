@@ -9,7 +9,7 @@ import pytest
 from bot.agents.importing import import_sheet
 from bot.agents.scan import plan
 from bot.agents.technical import custody
-from bot.config import load as load_settings
+from bot.config_file import load as load_settings
 from bot.faults import Refusal
 from bot.keys.private import generate
 from bot.rotation import actions as do
