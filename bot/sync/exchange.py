@@ -1,14 +1,16 @@
 """One exchange with Airtable: read, merge, write."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date, timedelta
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 from bot.faults import Refusal, Rejected
 from bot.store import links
 from bot.store.database import Store
-from bot.sync import allowance, merge, mirror, push, snapshot
+from bot.sync import allowance, merge, mirror, notes, push, snapshot
 from bot.sync.push import Write
 from bot.tables import layout as layouts
 from bot.tables.airtable import BATCH, PAGE, Base, Down, Record
@@ -63,7 +65,9 @@ class Exchange:
             self._layout = taken.layout
             await store.run(snapshot.keep_layout, taken.layout)
         self._refused = {n: refused for n, refused in self._refused.items() if refused[0] == today}
-        merged = await store.run(merge.merge, taken, only, set(self._refused), room)
+        # A large table comes without our notes, so its rows are read again to be written.
+        at_once = room if only is not None or self.pages == 1 else 0
+        merged = await store.run(merge.merge, taken, only, set(self._refused), at_once)
 
         def kind(write: Write) -> tuple[bool, tuple[str, ...]]:
             return write.record is None, write.keys
@@ -85,18 +89,20 @@ class Exchange:
         known = self._layout if recent else None
         layout = known or await self._read_columns()
         if only is None:
-            records = await self._base.records(layout.table)
+            records = await self._base.records(layout.table, trim=partial(_trimmed, layout))
             self.pages = max(-(-len(records) // PAGE), 1)
         else:
             linked = await self._store.look(lambda work: links.read(work.tx, only))
             wanted = [link.record for link in linked]
             records = await self._base.records(layout.table, wanted) if wanted else []
         # A deleted or retyped column looks like edited cells; only the schema tells them apart.
-        if known and any(self._digests.get(r.id) != _digest(r, layout) for r in records):
+        digests = await asyncio.to_thread(_digests, records, layout)
+        if known and not digests.items() <= self._digests.items():
             table, layout = layout.table, await self._read_columns()
             if layout.table != table:
                 return await self._read(only)
-        self._digests |= {record.id: _digest(record, layout) for record in records}
+            digests = await asyncio.to_thread(_digests, records, layout)
+        self._digests |= digests
         return layout, records
 
     async def _read_columns(self) -> Layout:
@@ -127,12 +133,24 @@ class Exchange:
                 for write in batch:
                     await self._write(layout, [write])
             return
-        self._digests |= {record.id: _digest(record, layout) for record in records}
+        self._digests |= _digests(records, layout)
         done = [(write, record.id) for write, record in zip(batch, records, strict=True)]
         await self._store.run(push.written, done)
 
 
-def _digest(record: Record, layout: Layout) -> int:
+def _trimmed(layout: Layout, record: Record) -> Record:
+    """Without our dated lines, which after some years are most of the table."""
+    column = layout.columns.get("notes")
+    if column is None or not isinstance(cell := record.cells.get(column.id), str):
+        return record
+    return Record(record.id, record.cells | {column.id: notes.typed(cell)})
+
+
+def _digests(records: Sequence[Record], layout: Layout) -> dict[str, int]:
     """Of the cells that we follow, and of which columns we have never heard of."""
-    cells = [record.cells.get(column.id) for column in layout.followed.values()]
-    return hash(repr((cells, sorted(record.cells.keys() - layout.ids))))
+    followed, known = [column.id for column in layout.followed.values()], layout.ids
+
+    def digest(cells: dict[str, Any]) -> int:
+        return hash(repr(([*map(cells.get, followed)], sorted(cells.keys() - known))))
+
+    return {record.id: digest(_trimmed(layout, record).cells) for record in records}

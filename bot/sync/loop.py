@@ -89,6 +89,8 @@ class Sync:
         if only is None:
             self._behind, self._read_at = behind, self._now()
             self._due = self._read_at + self.interval
+            if behind and self._exchange.pages > 1:  # Nothing was written yet.
+                await self._attempt(set(islice(behind, PAGE)))
         else:
             self._behind = (self._behind - only) | behind
 

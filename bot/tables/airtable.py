@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +39,9 @@ class Record:
     cells: Json  # By field id. Airtable leaves the empty ones out.
 
 
+Trim = Callable[[Record], Record]
+
+
 class Base:
     def __init__(self, settings: Settings, per_second: int = PER_SECOND) -> None:
         assert settings.airtable
@@ -64,22 +67,26 @@ class Base:
     async def create_field(self, table: str, field: Json) -> None:
         await self._call("POST", self._base.table(table).urls.fields, json=field)
 
-    async def records(self, table: str, only: Sequence[str] = ()) -> list[Record]:
+    async def records(
+        self, table: str, only: Sequence[str] = (), trim: Trim = lambda record: record
+    ) -> list[Record]:
+        """Once there are more than a page of them, records are trimmed as they come."""
         options: Json = {"use_field_ids": True}
         if only:
             options["formula"] = str(OR(*(EQ(RECORD_ID(), record) for record in only)))
         try:
-            return await self._pages(table, options)
+            return await self._pages(table, options, trim)
         except Rejected as error:
             if _STALE_OFFSET not in str(error):
                 raise
-            return await self._pages(table, options)
+            return await self._pages(table, options, trim)
 
-    async def _pages(self, table: str, options: Json) -> list[Record]:
+    async def _pages(self, table: str, options: Json, trim: Trim) -> list[Record]:
         found: dict[str, Record] = {}
         while True:
             page = await self._call("GET", self._base.table(table).urls.records, options=options)
-            found |= {record.id: record for record in _records(page)}
+            large = len(found) > PAGE
+            found |= {record.id: trim(record) if large else record for record in _records(page)}
             if not page.get("offset"):
                 return list(found.values())
             options = options | {"offset": page["offset"]}

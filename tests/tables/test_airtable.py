@@ -168,6 +168,13 @@ async def test_a_large_table_is_paged_and_a_push_reads_only_its_row(make_team, a
     assert [method for method, _ in airtable.calls] == ["GET", "PATCH"]
     assert team.table.row("Partner 204")["Notes échange"].endswith("note: Seen.")
 
+    # A poll reads the whole table without our lines; writing that row must still keep them.
+    team.desk.act(do.Note(team.case("Partner 204").connection.id, "Again."))
+    await team.poll()
+    await team.sync.tick()
+    lines = team.table.row("Partner 204")["Notes échange"].splitlines()
+    assert [line.split()[-1] for line in lines[-2:]] == ["Seen.", "Again."]
+
 
 async def test_requests_stay_under_five_a_second(tmp_path):
     with Airtable() as airtable:
