@@ -38,6 +38,7 @@ async def running(size):
             folder,
             language="en",
             people=PEOPLE,
+            policy={"scan_at": "00:00"},  # So that it scans at once, at any hour.
             mail=mail.settings | {"imap": imap.imap},
             network=imap.network,
             telegram={"token": telegram.token, "api_url": telegram.url, "pacing": False},
