@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.figures import memory
 from benchmarks.running import OPERATOR, running
-from bot.store import inbox
+from bot.store import connections, inbox
 from bot.store.database import Store
 
 ROUND = 10  # Events: two commands, a button, a chat message, three mails and three requests.
@@ -19,7 +19,7 @@ MAILS = (
 )
 
 
-async def one_round(world, number):
+async def one_round(world, number, partner):
     telegram = world.telegram
 
     async def ask(text, expect):
@@ -31,10 +31,10 @@ async def one_round(world, number):
         world.imap.deliver(
             f"{head.format(row=number % 60)}\r\n{name}\r\n\r\nMail {number}.\r\n".encode()
         )
-    await ask(f"/note Acme round {number}", f"round {number}")
-    telegram.press(OPERATOR, await ask("/status Acme", "Contacts:"), "History")
+    await ask(f'/note "{partner}" round {number}', f"round {number}")
+    telegram.press(OPERATOR, await ask(f"/status {partner}", "Contacts:"), "History")
     await telegram.next_message(OPERATOR, "History")
-    await ask("Is Acme done?", "expires on")
+    await ask(f"Is {partner} done?", "expires on")
     for path in "/healthz", "/healthz", "/metrics":
         async with world.web.get(path) as response:
             await response.read()
@@ -48,9 +48,11 @@ async def soak(events):
         pid, numbers = world.daemon.pid, itertools.count()
         print("| Events | Mails handled | Memory | File handles |\n| --- | --- | --- | --- |")
         with contextlib.closing(Store(world.installation.settings)) as store:
+            names = store.read(lambda work: connections.all_names(work.tx))
+            partners = itertools.cycle(names.values())
             for fifth in range(1, 6):
                 for _ in range(events // 5 // ROUND):
-                    await one_round(world, next(numbers))
+                    await one_round(world, next(numbers), next(partners))
                 await asyncio.sleep(3)
                 handled = sum(store.read(lambda work: inbox.count_by_rule(work.tx)).values())
                 files = len(list(Path(f"/proc/{pid}/fd").iterdir()))
