@@ -43,16 +43,17 @@ class Office:
         """Deliver all that is due, and let every update be answered."""
         desk = self.desk
 
-        def busy(work):
+        def state(work):
+            """In one snapshot: a message may turn into a mail at any moment."""
             owed = [one for one in outbox.pending(work.tx) if one.effect.lane == "telegram"]
-            return owed or updates.unfinished(work.tx)
+            return outbox.due_lanes(work.tx, work.now), owed or updates.unfinished(work.tx)
 
         async with asyncio.timeout(20):
             while True:
-                due = desk.store.read(lambda work: outbox.due_lanes(work.tx, work.now))
+                due, busy = desk.store.read(state)
                 if others := [lane for lane in due if lane != "telegram"]:
                     await desk.lanes[others[0]].turn(idle=0)
-                elif telegram and (desk.store.read(busy) or self.telegram.unconfirmed):
+                elif telegram and (busy or self.telegram.unconfirmed):
                     desk.store.ring("telegram")
                     await asyncio.sleep(0.005)
                 else:
