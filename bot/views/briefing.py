@@ -1,8 +1,9 @@
 """What needs someone today, and the briefing that follows each scan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 
 from bot.locales.texts import Texts
 from bot.rotation.effects import Briefing
@@ -62,10 +63,6 @@ def alarms(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.event in _ALARMS]
 
 
-def noteworthy(entries: Iterable[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.event in _NOTEWORTHY]
-
-
 def overview(work: Work, t: Texts, today: Agenda) -> str:
     """People first, then partners, then the calendar."""
 
@@ -98,20 +95,23 @@ def overview(work: Work, t: Texts, today: Agenda) -> str:
 
 
 def briefing(work: Work, t: Texts, topic: Briefing, *, by_mail: bool) -> Message:
-    today, entries = agenda(work), list(journal.after(work.tx, topic.since))
+    today = agenda(work)
+    raised = alarms(journal.after(work.tx, topic.since))
+    # However long it is since the last briefing, only what is shown is kept in memory.
+    done = (one for one in journal.after(work.tx, topic.since) if one.event in _NOTEWORTHY)
 
-    def listed(heading: str, chosen: list[Entry]) -> str:
-        lines = journal_view.lines(work, t, chosen[:MAX_LISTED])
-        return section(t, t(heading), lines, total=len(chosen))
+    def listed(heading: str, chosen: Iterator[Entry]) -> str:
+        lines = journal_view.lines(work, t, list(islice(chosen, MAX_LISTED)))
+        return section(t, t(heading), lines, total=len(lines) + sum(1 for _ in chosen))
 
     body = paragraphs(
-        listed("briefing.alarms", alarms(entries)),
+        listed("briefing.alarms", iter(raised)),
         topic.remark and t("briefing.remark", remark=topic.remark),
         overview(work, t, today),
         t("briefing.how", by_mail=by_mail) if today.proposals else None,
-        listed("briefing.done", noteworthy(entries)),
+        listed("briefing.done", done),
         t("briefing.head", head=journal.head(work.tx)),
     )
     todo = len(today.for_people) + len(today.proposals)
-    facts = {"todo": todo, "late": today.late, "alarms": len(alarms(entries))}
+    facts = {"todo": todo, "late": today.late, "alarms": len(raised)}
     return Message(t("briefing.title", day=work.today, **facts), body)
