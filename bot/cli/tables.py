@@ -98,6 +98,7 @@ def setup(dry_run: DryRun = False) -> None:
 
     with setup.opened(settings) as base:
         layout = asyncio.run(setup.prepare(here.store, base, here.actor, agreed))
+        base.cool_down()
     if layout is None:
         return
     if faults := setup.faults(layout, settings):
@@ -125,6 +126,7 @@ def sync() -> None:
         exchange = Exchange(store, base)
         with working("progress.sync"):
             asyncio.run(exchange.catch_up())
+            base.cool_down()
     print(t("airtable.in_step", count=len(store.read(lambda w: connections.all_names(w.tx)))))
     if faults := exchange.faults:
         raise Refusal("airtable.alert", faults=faults, count=len(faults))
