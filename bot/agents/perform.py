@@ -61,12 +61,16 @@ def perform_all(work: Work, actions: Sequence[do.Action], actor: Actor) -> list[
     work, start = work.by(actor), journal.head(work.tx).seq
     for action in actions:
         rights.authorise(action, actor, None, work.policy, work.now)
-    bulk = sum(map(do.mails_the_partner, actions)) > work.policy.bulk_limit
+    bulk = _is_bulk(work, actions)
     if bulk or any(rights.needs_click(action, actor) for action in actions):
         propose_for_click(work, actions, "bulk" if bulk else "asked")
     else:
         _perform_each(work, actions)
     return list(journal.after(work.tx, start))
+
+
+def _is_bulk(work: Work, actions: Sequence[do.Action]) -> bool:
+    return sum(map(do.mails_the_partner, actions)) > work.policy.bulk_limit
 
 
 def propose_for_click(work: Work, actions: Sequence[do.Action], reason: str) -> None:
@@ -248,7 +252,7 @@ def keep_appointments(work: Work) -> None:
         person = work.settings.person(author.name)
         roles = person.roles if person else author.roles if author == UNIDENTIFIED else frozenset()
         acting, start = work.by(replace(author, roles=roles)), journal.head(work.tx).seq
-        if sum(map(do.mails_the_partner, actions)) > work.policy.bulk_limit:
+        if _is_bulk(work, actions):
             propose_for_click(acting, actions, "bulk")
         else:
             _perform_each(acting, actions)
