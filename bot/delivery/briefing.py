@@ -36,12 +36,12 @@ class BriefingCourier:
 def _due_since(work: Work) -> int | None:
     """Where the last briefing stopped; None on a day off with nothing alarming."""
     since: int = marks.get(work.tx, _BRIEFED) or 0
-    due = work.policy.is_working_day(work.today) or briefing.alarms(journal.after(work.tx, since))
+    due = work.policy.is_working_day(work.today) or briefing.alarms(work, since)
     return since if due else None
 
 
 def _send(work: Work, topic: Briefing) -> None:
-    alarms = briefing.alarms(journal.after(work.tx, topic.since))
+    alarms = briefing.alarms(work, topic.since)
     marks.put(work.tx, _BRIEFED, journal.head(work.tx).seq)
     today = briefing.agenda(work)
     expired = any(entry.facts.get("expired") for entry in alarms)

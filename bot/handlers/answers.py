@@ -23,7 +23,7 @@ from bot.store import buttons, cards, memory, updates
 from bot.store.database import Store
 from bot.store.work import Work
 from bot.telegram.incoming import Incoming
-from bot.views import journal
+from bot.views import briefing, journal
 from bot.views.message import Button, Message, bullets, paragraphs
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Responder:
         self._orchestrator = orchestrator
         self._mentions = Mentions()
         self._voice = Voice(store)
-        self._today = screens.Today()
+        self._in_play = briefing.InPlay()
 
     async def answer(self, turn: Turn) -> Answer:
         incoming = turn.incoming
@@ -86,7 +86,8 @@ class Responder:
 
     async def _command(self, turn: Turn, line: Line) -> Answer:
         if line.command == "status" and not line.text:
-            return await self._say(turn, await self._store.look(self._today.show, line.t))
+            today = await self._store.look(screens.overview, line.t, self._in_play)
+            return await self._say(turn, today)
         if screen := screens.SCREENS.get(line.command):
             turned = turn.incoming.message if line.page and turn.incoming.press else None
             return await self._say(turn, await self._store.look(screen, line), turned)

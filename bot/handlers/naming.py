@@ -1,7 +1,7 @@
 """Where a partner's name ends in `/note Société Épsilon rappeler lundi`, and whose name it is."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -60,10 +60,8 @@ def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: boo
     readings: dict[int, _Reading[T]] = {}
     refusal = None
     splits = _splits(text)
-    for words, (typed, rest) in enumerate(splits):
-        name = fold(typed)
-        if not (found := connections.matching(tx, name)):
-            break
+    for words, found in _fitting(tx, [fold(typed) for typed, _ in splits]):
+        name, rest = fold(splits[words][0]), splits[words][1]
         for number, folded in found.items():
             # In "Banque a rappeler", the "a" is no start of "Alpha".
             if free_text and words and f" {name} " not in f" {folded} ":
@@ -83,6 +81,20 @@ def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: boo
     if best.exact or (best.sure and len(ranked) == 1):
         return best.meaning
     raise Ambiguous(tx, [(number, reading.meaning) for number, reading in ranked])
+
+
+def _fitting(tx: Tx, starts: list[str]) -> Iterator[tuple[int, dict[int, str]]]:
+    """The names that fit each start of the line, from the first that is a whole name, if any."""
+    first = 0
+    for words, start in enumerate(starts):
+        if number := connections.named_exactly(tx, start):
+            yield words, {number: start}
+            first = words + 1
+            break
+    for words in range(first, len(starts)):
+        if not (found := connections.matching(tx, starts[words])):
+            break
+        yield words, found
 
 
 def _splits(text: str) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ from bot.handlers.line import Line, manual
 from bot.handlers.next_steps import next_steps, show
 from bot.locales.texts import Texts
 from bot.rotation.actions import Action, Scan, Unschedule
-from bot.rotation.model import Approval, Case, Language
+from bot.rotation.model import Approval, Case
 from bot.rotation.people import Role
 from bot.store import appointments, approvals, connections, journal, proposals
 from bot.store.work import Work
@@ -58,10 +58,10 @@ def _status(work: Work, line: Line) -> Message:
     return detail(work, line.t, _case(work, line))
 
 
-def _today(work: Work, t: Texts) -> Message:
+def overview(work: Work, t: Texts, in_play: briefing.InPlay) -> Message:
     if not (total := connections.count(work.tx)):
         return Message(t("telegram.no_partners"))
-    today = briefing.agenda(work)
+    today = briefing.agenda(work, in_play)
     cases = [case for case, _ in today.for_people]
     buttons = [show(case.connection.name, "status", case) for case in cases[:_SHORTCUTS]]
     if Role.APPROVER in today.owners:
@@ -70,23 +70,6 @@ def _today(work: Work, t: Texts) -> Message:
         buttons.append(Button(t("telegram.proposals"), "/proposals"))
     buttons.append(Button(t("telegram.connections", count=total), "/list"))
     return Message(briefing.overview(work, t, today), buttons=tuple(buttons))
-
-
-class Today:
-    """A plain /status weighs every open rotation, and a whole team asks for it after the briefing.
-
-    It stands until the minute ends or the journal grows, as it does with every change of state.
-    """
-
-    def __init__(self) -> None:
-        self._shown: dict[Language, tuple[object, Message]] = {}
-
-    def show(self, work: Work, t: Texts) -> Message:
-        state = (journal.head(work.tx), work.now.replace(second=0, microsecond=0))
-        shown = self._shown.get(t.language)
-        if shown is None or shown[0] != state:
-            shown = self._shown[t.language] = (state, _today(work, t))
-        return shown[1]
 
 
 def _list(work: Work, line: Line) -> Message:

@@ -35,6 +35,13 @@ def wait_of(case: Case, policy: Policy, now: datetime) -> Wait | None:
     return wait
 
 
+def stands_until(case: Case, wait: Wait, now: datetime) -> datetime | None:
+    """When the clock alone may turn this wait into another, midnight aside."""
+    if case.open and case.open.single_key_at:  # The agreed time can lapse under any wait.
+        return now
+    return None if wait.owner else wait.deadline
+
+
 def _rotation_wait(case: Case, rotation: Rotation, policy: Policy, now: datetime) -> Wait | None:
     if rotation.escalated_at:
         return _for_person("escalated", rotation.escalated_at, policy, now, Role.SECURITY)

@@ -48,6 +48,7 @@ _ALL = select(*(column for column in connections.c if column.name != "folded_nam
 _ONE = _ALL.where(connections.c.id == bindparam("number"))
 _UPDATE = connections.update().where(connections.c.id == bindparam("number"))
 _NAME = connections.c.folded_name
+_NAMED = select(connections.c.id).where(bindparam("name") == _NAME)
 _MATCHING = (
     select(connections.c.id, _NAME)
     .where((literal(" ") + _NAME).like(bindparam("pattern")))
@@ -95,6 +96,10 @@ def count(tx: Tx) -> int:
     return tx.execute(_COUNT).scalar_one()
 
 
+def numbers(tx: Tx) -> list[int]:
+    return list(tx.scalars(select(connections.c.id)))
+
+
 def page(tx: Tx, skip: int, limit: int) -> list[int]:
     return list(tx.scalars(_PAGE, {"skip": skip, "limit": limit}))
 
@@ -109,14 +114,14 @@ def host_keys(tx: Tx) -> list[str]:
     return list(tx.scalars(select(connections.c.host_key).where(connections.c.host_key != "")))
 
 
-def all_names(tx: Tx) -> dict[int, str]:
-    rows = tx.execute(select(connections.c.id, connections.c.partner, connections.c.label))
+def all_names(tx: Tx, only: Collection[int] | None = None) -> dict[int, str]:
+    query = select(connections.c.id, connections.c.partner, connections.c.label)
+    rows = tx.execute(query if only is None else query.where(connections.c.id.in_(only)))
     return {number: f"{partner} / {label}" if label else partner for number, partner, label in rows}
 
 
 def named_exactly(tx: Tx, name: str) -> int | None:
-    query = select(connections.c.id).where(connections.c.folded_name == names.fold(name))
-    number: int | None = tx.scalar(query)
+    number: int | None = tx.scalar(_NAMED, {"name": names.fold(name)})
     return number
 
 

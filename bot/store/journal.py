@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import Column, ColumnElement, Integer, Table, Text, select
+from sqlalchemy import Column, ColumnElement, Integer, Table, Text, bindparam, select
 
 from bot.keys.redact import redact
 from bot.rotation.people import Actor
@@ -29,6 +29,7 @@ journal = Table(
 )
 
 _HEAD = select(journal.c.seq, journal.c.hash).order_by(journal.c.seq.desc()).limit(1)
+_CONCERNED = select(journal.c.connection_id).where(journal.c.seq > bindparam("seq"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +126,15 @@ def _read(tx: Tx, *conditions: ColumnElement[bool]) -> Iterator[Entry]:
 
 def after(tx: Tx, seq: int = 0) -> Iterator[Entry]:
     return _read(tx, journal.c.seq > seq)
+
+
+def of_kinds(tx: Tx, events: Collection[str], since: int) -> Iterator[Entry]:
+    return _read(tx, journal.c.seq > since, journal.c.event.in_(events))
+
+
+def concerned(tx: Tx, since: int) -> set[int]:
+    """The connections that later entries are about."""
+    return set(filter(None, tx.scalars(_CONCERNED, {"seq": since})))
 
 
 def of_connection(tx: Tx, connection: int) -> list[Entry]:

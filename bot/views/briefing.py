@@ -1,18 +1,20 @@
 """What needs someone today, and the briefing that follows each scan."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
+from operator import attrgetter
 
 from bot.locales.texts import Texts
 from bot.rotation.effects import Briefing
-from bot.rotation.model import Case
+from bot.rotation.model import Case, Connection
 from bot.rotation.people import Role
-from bot.rotation.waits import Wait, wait_of
+from bot.rotation.waits import Wait
 from bot.store import journal, marks, proposals, rotations
 from bot.store.journal import Entry
 from bot.store.proposals import Proposal
+from bot.store.watch import Watch
 from bot.store.work import Work
 from bot.views import journal as journal_view
 from bot.views import proposals as proposal_view
@@ -30,7 +32,7 @@ _NOTEWORTHY = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Agenda:
-    cases: list[Case]  # Without those that are at rest.
+    expiring: list[Connection]  # The soonest first.
     for_people: list[tuple[Case, Wait]]  # The oldest deadline first.
     for_others: list[tuple[Case, Wait]]
     proposals: list[Proposal]
@@ -42,25 +44,38 @@ class Agenda:
         return {wait.owner for _, wait in self.for_people if wait.owner}
 
 
-def agenda(work: Work) -> Agenda:
-    cases = work.cases(rotations.in_play(work.tx, work.today + _HORIZON))
-    policy, now = work.policy, work.now
-    waits = [(case, wait) for case in cases if (wait := wait_of(case, policy, now))]
-    waits.sort(key=lambda pair: pair[1].deadline)
+class InPlay(Watch[tuple[Case, Wait | None]]):
+    """The cases that wait for something, or expire soon."""
+
+    def among(self, work: Work) -> list[int]:
+        return rotations.in_play(work.tx, work.today + _HORIZON)
+
+    def keep(self, work: Work, case: Case, wait: Wait | None) -> tuple[Case, Wait | None] | None:
+        return (case, wait) if wait or case.connection.expires_on <= work.today + _HORIZON else None
+
+
+def agenda(work: Work, in_play: InPlay | None = None) -> Agenda:
+    """Whoever asks often keeps an `InPlay`."""
+    cases, policy, now = (in_play or InPlay()).read(work), work.policy, work.now
+    waits = [(case, wait) for case, wait in cases if wait]
+    waits.sort(key=lambda pair: (pair[1].deadline, pair[0].connection.id))
+    for_people = [pair for pair in waits if pair[1].owner]
+    horizon = work.today + _HORIZON
+    expiring = [case.connection for case, _ in cases if case.connection.expires_on <= horizon]
     asked = proposals.all_open(work.tx)
     unclicked = (now >= policy.takeover_at(one.asked_at.astimezone(now.tzinfo)) for one in asked)
     return Agenda(
-        cases,
-        [(case, wait) for case, wait in waits if wait.owner],
-        [(case, wait) for case, wait in waits if not wait.owner],
+        sorted(expiring, key=attrgetter("expires_on", "id")),
+        for_people,
+        [pair for pair in waits if not pair[1].owner],
         asked,
         marks.starting_with(work.tx, OUTAGE),
-        late=any(wait.late(now) for _, wait in waits) or any(unclicked),
+        late=any(wait.late(now) for _, wait in for_people) or any(unclicked),
     )
 
 
-def alarms(entries: Iterable[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.event in _ALARMS]
+def alarms(work: Work, since: int) -> list[Entry]:
+    return list(journal.of_kinds(work.tx, _ALARMS, since))
 
 
 def overview(work: Work, t: Texts, today: Agenda) -> str:
@@ -78,10 +93,7 @@ def overview(work: Work, t: Texts, today: Agenda) -> str:
         for one in today.proposals[:MAX_LISTED]
     ]
     outages = [t("briefing.outage", service=name, **facts) for name, facts in today.outages.items()]
-    rows = (case.connection for case in today.cases)
-    soon = sorted(
-        (r for r in rows if r.expires_on <= work.today + _HORIZON), key=lambda r: r.expires_on
-    )
+    soon = today.expiring
     expiries = [t("briefing.expiry", connection=row, today=work.today) for row in soon[:MAX_LISTED]]
     return paragraphs(
         section(t, t("briefing.outages"), outages),
@@ -96,11 +108,10 @@ def overview(work: Work, t: Texts, today: Agenda) -> str:
 
 def briefing(work: Work, t: Texts, topic: Briefing, *, by_mail: bool) -> Message:
     today = agenda(work)
-    raised = alarms(journal.after(work.tx, topic.since))
-    # However long it is since the last briefing, only what is shown is kept in memory.
-    done = (one for one in journal.after(work.tx, topic.since) if one.event in _NOTEWORTHY)
+    raised = alarms(work, topic.since)
 
     def listed(heading: str, chosen: Iterator[Entry]) -> str:
+        # However long it is since the last briefing, only what is shown is kept in memory.
         lines = journal_view.lines(work, t, list(islice(chosen, MAX_LISTED)))
         return section(t, t(heading), lines, total=len(lines) + sum(1 for _ in chosen))
 
@@ -109,7 +120,7 @@ def briefing(work: Work, t: Texts, topic: Briefing, *, by_mail: bool) -> Message
         topic.remark and t("briefing.remark", remark=topic.remark),
         overview(work, t, today),
         t("briefing.how", by_mail=by_mail) if today.proposals else None,
-        listed("briefing.done", done),
+        listed("briefing.done", journal.of_kinds(work.tx, _NOTEWORTHY, topic.since)),
         t("briefing.head", head=journal.head(work.tx)),
     )
     todo = len(today.for_people) + len(today.proposals)

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from bot.agents.upkeep import BACKED_UP
 from bot.rotation.effects import Lane
-from bot.rotation.model import Status
-from bot.rotation.waits import wait_of
-from bot.store import inbox, marks, outbox, proposals, runs
+from bot.rotation.model import Case, Status
+from bot.rotation.waits import Wait
+from bot.store import connections, inbox, marks, outbox, proposals, runs
+from bot.store.watch import Watch
 from bot.store.work import Work
 from bot.supervision import Loop
 from bot.views.runs import midnight
@@ -30,10 +31,25 @@ class _Sheet(CollectorRegistry):
             gauge.labels(key).set(value)
 
 
-def exposition(work: Work, loops: Sequence[Loop]) -> bytes:
+class _Counted(NamedTuple):
+    status: Status
+    days_left: int
+    wait: Wait | None
+
+
+class Census(Watch[_Counted]):
+    def among(self, work: Work) -> list[int]:
+        return connections.numbers(work.tx)
+
+    def keep(self, work: Work, case: Case, wait: Wait | None) -> _Counted | None:
+        days_left = (case.connection.expires_on - work.today).days
+        return None if case.connection.test else _Counted(case.status, days_left, wait)
+
+
+def exposition(work: Work, loops: Sequence[Loop], census: Census) -> bytes:
     sheet = _Sheet()
     _loops(sheet, loops)
-    _connections(sheet, work)
+    _connections(sheet, census.read(work), work.now)
     _queues(sheet, work)
     if claude := work.settings.claude:
         spent = runs.spent(work.tx, midnight(work.now))
@@ -53,16 +69,14 @@ def _loops(sheet: _Sheet, loops: Sequence[Loop]) -> None:
     sheet.by("loop", "loop_last_success_timestamp_seconds", "0 if none since the start.", last)
 
 
-def _connections(sheet: _Sheet, work: Work) -> None:
-    cases = [case for case in work.cases() if not case.connection.test]
-    statuses = Counter(case.status for case in cases)
+def _connections(sheet: _Sheet, counted: Sequence[_Counted], now: datetime) -> None:
+    statuses = Counter(one.status for one in counted)
     sheet.by("status", "connections", "Tests aside.", {str(s): statuses[s] for s in Status})
-    left = [(case.connection.expires_on - work.today).days for case in cases]
+    left = [one.days_left for one in counted]
     near = {str(limit): sum(0 <= days <= limit for days in left) for limit in _EXPIRY_DAYS}
     sheet.by("within_days", "keys_expiring", "Keys in use that expire soon.", near)
     sheet.one("keys_expired", "Keys in use past their date.", sum(days < 0 for days in left))
-    waits = filter(None, (wait_of(case, work.policy, work.now) for case in cases))
-    late = sum(wait.late(work.now) for wait in waits)
+    late = sum(one.wait.late(now) for one in counted if one.wait)
     sheet.one("waits_late", "Connections that await a person past the deadline.", late)
 
 

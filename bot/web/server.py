@@ -43,6 +43,7 @@ class Server:
         self._store = store
         self._settings = settings
         self._loops = loops
+        self._census = metrics.Census()
         self._runner: web.AppRunner | None = None
 
     async def turn(self) -> None:
@@ -77,7 +78,7 @@ class Server:
         return web.json_response(report, status=200 if report["ok"] else 503)
 
     async def _metrics(self, _: web.Request) -> web.Response:
-        body = await self._store.look(metrics.exposition, self._loops)
+        body = await self._store.look(metrics.exposition, self._loops, self._census)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
 

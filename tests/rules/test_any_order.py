@@ -21,9 +21,11 @@ from bot.rotation.replies import Intent, Reading
 from bot.rotation.waits import wait_of
 from bot.store import journal, keyring, rotations
 from bot.targets.contract import OutcomeUnknown
+from bot.views import briefing
 from bot.views import journal as journal_view
 from bot.views import status as status_view
 from bot.views.message import texts_for
+from bot.web.metrics import Census
 from tests.desk import APPROVER, MONDAY, OPERATOR, PEOPLE, REHEARSAL, SECURITY, Desk, body
 from tests.platform import TARGETS, Platform
 
@@ -75,6 +77,7 @@ class TwoYears(RuleBasedStateMachine):
         self.took_part = {}
         self.installs = Counter()
         self.rank = {}
+        self.in_play, self.census = briefing.InPlay(), Census()
 
     def teardown(self):
         try:
@@ -192,6 +195,11 @@ class TwoYears(RuleBasedStateMachine):
                 self.rank[rotation.id] = RANK.index(rotation.status)
         for case in work.cases():
             self.check_case(work, case)
+        # What is kept from one question to the next is what a fresh reading gives.
+        t = texts_for(work.settings)
+        kept, fresh = briefing.agenda(work, self.in_play), briefing.agenda(work)
+        assert briefing.overview(work, t, kept) == briefing.overview(work, t, fresh)
+        assert Counter(self.census.read(work)) == Counter(Census().read(work))
 
         # The platform saw no key that was not approved, and none twice for one approval.
         asked = Counter(key for op, _, key in self.platform.calls if op is Operation.INSTALL)

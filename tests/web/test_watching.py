@@ -82,7 +82,7 @@ def test_the_sample_alerts_use_metrics_that_exist(make_desk, request):
         names = dict.fromkeys(("trigger", "prompt", "version", "model"), "x")
         days = work.now, datetime(2027, 1, 3, 23, tzinfo=work.now.tzinfo)
         runs.add_all(work.tx, [runs.Run(at=at, cost=0.25, **names) for at in days])
-        return metrics.exposition(work, []).decode()
+        return metrics.exposition(work, [], metrics.Census()).decode()
 
     page = desk.store.write(scrape)
     assert "releve_model_cost_today_dollars 0.25\n" in page

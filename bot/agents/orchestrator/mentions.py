@@ -65,12 +65,19 @@ class Mentions:
     """Keeps the index until a name changes, which always leaves a journal entry."""
 
     def __init__(self) -> None:
-        self._known = (-1, Index({}))
+        self._known: tuple[int, Index] | None = None
 
     def find(self, work: Work, text: str) -> list[int]:
-        seen, index = self._known
-        if (head := journal.head(work.tx).seq) != seen:
-            if (names := connections.all_names(work.tx)) != index.names:
-                index = Index(names)
-            self._known = (head, index)
+        head, known = journal.head(work.tx).seq, self._known
+        if known and not _renamed(work, *known):
+            index = known[1]
+        else:
+            index = Index(connections.all_names(work.tx))
+        self._known = (head, index)
         return index.find(text)
+
+
+def _renamed(work: Work, since: int, index: Index) -> bool:
+    concerned = journal.concerned(work.tx, since)
+    names = connections.all_names(work.tx, concerned) if concerned else {}
+    return any(index.names.get(number) != name for number, name in names.items())
