@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from bot.faults import BadSetting
 from bot.rotation.details import ADDRESS
 from bot.rotation.model import Connection, Destination, Language
 from bot.rotation.names import fold
@@ -39,17 +40,25 @@ def is_loopback(host: str) -> bool:
 
 def _address(text: str) -> str:
     if not ADDRESS.fullmatch(text := text.strip().lower()):
-        raise ValueError("this is not a mail address")
+        raise BadSetting("setting.address")
     return text
 
 
 def _safe_url(text: str) -> str:
     url = urlsplit(text)
-    if not url.hostname or url.scheme not in ("http", "https"):
-        raise ValueError("this is not an http(s) URL")
-    if url.scheme == "http" and not is_loopback(url.hostname):
-        raise ValueError("http is accepted for loopback only; use https")
+    local = url.scheme == "http" and is_loopback(url.hostname or "")
+    if not (url.hostname and (url.scheme == "https" or local)):
+        raise BadSetting("setting.url")
     return text.rstrip("/")
+
+
+def authority(file: Path) -> Path:
+    """Each client would otherwise fail on it in its own words, none of which names the file."""
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)
+    except OSError:
+        raise BadSetting("setting.authority", file=str(file)) from None
+    return file
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -88,9 +97,9 @@ class Person(Section):
     @model_validator(mode="after")
     def _reachable(self) -> Self:
         if self.name in MACHINES or self.name == UNIDENTIFIED.name:
-            raise ValueError(f'the name "{self.name}" is reserved for the journal')
+            raise BadSetting("setting.reserved_name", name=self.name)
         if not (self.email or self.telegram_id):
-            raise ValueError("give this person an email or a telegram_id")
+            raise BadSetting("setting.unreachable")
         return self
 
     def acting(self, channel: Channel) -> Actor:
@@ -107,7 +116,7 @@ class Server(Section):
     @model_validator(mode="after")
     def _encrypted_off_loopback(self) -> Self:
         if self.security == "none" and not is_loopback(self.host):
-            raise ValueError('security = "none" is accepted for loopback only')
+            raise BadSetting("setting.clear_text")
         return self
 
 
@@ -193,7 +202,7 @@ class Web(Section):
 
 class Network(Section):
     proxy: SecretStr | None = None  # Its URL may hold a password.
-    ca_file: Place | None = None
+    ca_file: Annotated[Place, AfterValidator(authority)] | None = None
 
     def proxy_for(self, url: str) -> str | None:
         """`proxy`, else the usual variables. Loopback, and what NO_PROXY names, go direct."""
@@ -260,9 +269,9 @@ class AuthorizedKeysTarget(Section):
     @model_validator(mode="after")
     def _whole_login(self) -> Self:
         if self.host and not (self.username and self.key_file and self.host_key):
-            raise ValueError("a remote server needs username, key_file and host_key")
+            raise BadSetting("setting.remote_login")
         if not self.path.startswith("/"):
-            raise ValueError("path must be absolute")
+            raise BadSetting("setting.absolute")
         return self
 
 
@@ -276,7 +285,7 @@ class SftpgoTarget(Section):
     @model_validator(mode="after")
     def _has_credentials(self) -> Self:
         if not (self.api_key or (self.username and self.password)):
-            raise ValueError("give api_key, or username and password")
+            raise BadSetting("setting.credentials")
         return self
 
 
@@ -320,16 +329,15 @@ class Settings(Section):
     @model_validator(mode="after")
     def _workable_team(self) -> Self:
         if not any(person.email or self.telegram for person in self.holding(Role.APPROVER)):
-            raise ValueError('people: someone reachable needs the role "approver"')
+            raise BadSetting("setting.no_approver")
         for key in ("name", "email", "telegram_id", "login"):
             values = [value for person in self.people if (value := getattr(person, key))]
             if twice := [value for value in values if values.count(value) > 1]:
-                raise ValueError(f"people: two people have the {key} {twice[0]}")
+                raise BadSetting("setting.twice", key=key, value=twice[0])
         if any(person.email == self.mail.address for person in self.people):
-            raise ValueError("mail.address: approval tokens pass through it, so it is nobody's own")
+            raise BadSetting("setting.own_mailbox")
         if self.target_named(self.activation.default_target) is None:
-            name = self.activation.default_target
-            raise ValueError(f"activation.default_target: there is no [targets.{name}] section")
+            raise BadSetting("setting.no_target", name=self.activation.default_target)
         return self
 
     def without_secrets(self, text: str) -> str:

@@ -13,6 +13,10 @@ class Refusal(Exception):
         self.facts = facts
 
 
+class BadSetting(Refusal, ValueError):
+    """A validator's refusal. Being a `ValueError`, it gets its place from pydantic."""
+
+
 class Unavailable(Exception):
     """A whole service is out of reach, or refuses our credentials: back off, then alert."""
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from bot.config import Settings
 from bot.doctor import installation, services
+from bot.doctor.causes import plain
 from bot.doctor.patient import Note, Patient, Result
 from bot.faults import Refusal
 from bot.keys.redact import redact
@@ -27,7 +28,7 @@ def _checks(settings: Settings) -> list[Check]:
         installation.database: True,
         installation.files: True,
         installation.people: True,
-        installation.network: settings.network.ca_file or settings.network.proxy,
+        installation.network: settings.network.proxy,
         services.imap: True,
         services.smtp: True,
         services.round_trip: True,
@@ -52,7 +53,10 @@ async def examine(settings: Settings, config: Path, t: Texts) -> AsyncIterator[F
                 patient.sound.add(name)
                 yield Finding(name, "ok", t(f"doctor.{name}_ok"))
             for result in results:
-                text = settings.without_secrets(redact(t(result.code, **result.facts)))
+                facts = dict(result.facts)
+                if isinstance(cause := facts.get("cause"), str):
+                    facts["cause"] = plain(cause, t)
+                text = settings.without_secrets(redact(t(result.code, **facts)))
                 yield Finding(name, "note" if isinstance(result, Note) else "fault", text)
     finally:
         if patient.store:

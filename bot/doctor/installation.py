@@ -111,19 +111,13 @@ def _without_approver(work: Work) -> list[Result]:
 
 
 async def network(patient: Patient) -> list[Result]:
-    section = patient.settings.network
+    assert patient.settings.network.proxy
+    url = urlsplit(patient.settings.network.proxy.get_secret_value())
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise Refusal("doctor.bad_proxy")
     try:
-        section.tls()
+        connecting = asyncio.open_connection(url.hostname, url.port or url.scheme)
+        (await asyncio.wait_for(connecting, 10))[1].close()
     except OSError as error:
-        raise Refusal("doctor.bad_ca", path=str(section.ca_file), cause=error.strerror) from None
-    if section.proxy:
-        url = urlsplit(section.proxy.get_secret_value())
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise Refusal("doctor.bad_proxy")
-        try:
-            connecting = asyncio.open_connection(url.hostname, url.port or url.scheme)
-            (await asyncio.wait_for(connecting, 10))[1].close()
-        except OSError as error:
-            cause = str(error) or "timeout"
-            raise Refusal("doctor.no_proxy", host=url.hostname, cause=cause) from None
+        raise Refusal("doctor.no_proxy", host=url.hostname, cause=str(error) or "timeout") from None
     return []

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from bot.faults import Refusal
+from bot.faults import BadSetting, Refusal
 from bot.rotation.model import Basis, Connection, Rotation
 from bot.rotation.periods import (
     WEEKDAYS,
@@ -59,11 +59,18 @@ class Policy(BaseModel):
     daily_mails_per_address: PositiveInt = 20
     allow_self_approval: bool = False
 
+    @field_validator("scan_at")
+    @classmethod
+    def _on_the_teams_clock(cls, at: time) -> time:
+        if at.tzinfo:  # `scan_at = 8` arrives as eight seconds past midnight, UTC.
+            raise BadSetting("setting.time")
+        return at
+
     @field_validator("remind_after_days")
     @classmethod
     def _rising(cls, days: tuple[int, ...]) -> tuple[int, ...]:
         if list(days) != sorted(set(days)):
-            raise ValueError("the days must rise, as in [3, 7, 10]")
+            raise BadSetting("setting.rising")
         return days
 
     @field_validator("holidays")
@@ -72,7 +79,7 @@ class Policy(BaseModel):
         try:
             _public_holidays(country)
         except NotImplementedError:
-            raise ValueError("use a country code such as FR, or a region such as GB-ENG") from None
+            raise BadSetting("setting.country") from None
         return country
 
     @field_validator("activation_windows")
@@ -81,7 +88,7 @@ class Policy(BaseModel):
         try:
             parse_windows(";".join(texts))
         except Refusal:
-            raise ValueError('write each window as "tue,thu 20:00-23:00"') from None
+            raise BadSetting("setting.window") from None
         return texts
 
     @field_validator("freeze_periods")
@@ -90,13 +97,13 @@ class Policy(BaseModel):
         try:
             parse_freezes(";".join(texts))
         except Refusal:
-            raise ValueError('write each period as "2027-12-20..2028-01-05"') from None
+            raise BadSetting("setting.freeze") from None
         return texts
 
     @model_validator(mode="after")
     def _a_key_outlives_its_rotation(self) -> Self:
         if self.key_lifetime_days <= self.start_days_before_expiry + self.overlap_days:
-            raise ValueError("key_lifetime_days must exceed start_days_before_expiry+overlap_days")
+            raise BadSetting("setting.lifetime")
         return self
 
     def is_working_day(self, day: date) -> bool:

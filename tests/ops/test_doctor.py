@@ -90,7 +90,7 @@ async def test_every_fault_is_found_in_one_run_with_its_remedy(make_desk, mail, 
     expected = {
         "files": ["chmod go= ", "RELEVE_CLAUDE__API_KEY is empty", "replaced-1.db can give"],
         "people": ["allow_self_approval"],
-        "imap": ["password"],
+        "imap": ["credentials refused", "password"],
         "telegram": ["n8n.example", f"cannot write to {APPROVER}"],
         "claude": ["1 March 2027"],
         "targets": [f"{tmp_path}/acme.key"],
@@ -116,3 +116,4 @@ def test_the_command_fails_on_a_fault_and_goes_on_without_the_database(releve, t
     faults = {line["check"]: line["text"] for line in lines if line["state"] == "fault"}
     assert faults.keys() == {"database", "files", "imap", "smtp"}
     assert "releve restore" in faults["database"]
+    assert all("cannot connect (127.0.0.1:" in faults[check] for check in ("imap", "smtp"))
