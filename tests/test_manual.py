@@ -30,7 +30,7 @@ def commands_of(group, prefix=""):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
             yield from commands_of(command, f"{prefix}{name} ")
-        else:
+        elif not command.hidden:
             flags = (flag for option in command.params for flag in option.opts)
             yield prefix + name, {flag for flag in flags if flag.startswith("--")}
 

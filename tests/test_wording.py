@@ -3,11 +3,7 @@
 from typing import get_args
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from bot.cli import help as manual
-from bot.cli.main import app
 from bot.locales.texts import catalogue, texts_in
 from bot.rotation import actions as do
 from bot.rotation import effects
@@ -19,21 +15,6 @@ def kinds(union):
     return {kind for one in get_args(union) for kind in kinds(one)} or {
         getattr(union, "kind", None)
     }
-
-
-def test_every_help_text_has_its_french_and_none_is_left_over():
-    english = {part.help for part in manual.documented(typer.main.get_command(app)) if part.help}
-    assert set(manual.french()) == english | set(manual.THEMES)
-
-
-@pytest.mark.parametrize(("locale", "heading"), [("fr_FR.UTF-8", "Agir:"), ("C", "Act:")])
-def test_help_lists_every_command_in_the_language_of_the_system(monkeypatch, locale, heading):
-    monkeypatch.setenv("LC_ALL", locale)
-    shown = CliRunner().invoke(app, ["--help"]).output
-    assert heading in shown
-    assert [
-        name for name in typer.main.get_command(app).commands if f"\n  {name} " not in shown
-    ] == []
 
 
 def test_every_effect_and_every_action_that_can_wait_has_a_name():

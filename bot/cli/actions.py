@@ -10,6 +10,8 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Name, printable
+from bot.cli.parser import App
+from bot.cli.progress import working
 from bot.faults import Refusal
 
 if TYPE_CHECKING:
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 from bot.rotation import actions as do
 from bot.rotation import typed
 
-app = typer.Typer()
+app = App()
 _DAY = "2027-03-01, 1/3/2027, tomorrow or +30."
 
 
@@ -36,7 +38,8 @@ def carry_out(build: Callable[[Work], Sequence[do.Action]]) -> None:
         entries = perform_all(work, build(work), actor)
         return journal.lines(work, t, entries), bool(outbox.busy_connections(work.tx))
 
-    lines, queued = here.store.write(act)
+    with working("progress.acting"):
+        lines, queued = here.store.write(act)
     print(printable("\n".join(lines)) or t("cli.nothing_changed"))
     if queued and not daemon_is_running(here.settings):
         print(t("cli.daemon_stopped"), file=sys.stderr)
@@ -179,7 +182,7 @@ def resume(name: Name) -> None:
 def cancel(
     name: Name,
     next_attempt: Annotated[
-        str, typer.Argument(metavar="day", help=f"When to start again: {_DAY}")
+        str, typer.Argument(metavar="DAY", help=f"When to start again: {_DAY}")
     ],
 ) -> None:
     """Drop a rotation, and say when to start again."""
@@ -220,7 +223,7 @@ def retire(name: Name) -> None:
 
 
 Number = Annotated[
-    int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="From `proposals`.")
+    int, typer.Argument(metavar="NUMBER", min=1, max=2**31 - 1, help="From `proposals`.")
 ]
 
 

@@ -11,6 +11,7 @@ import typer
 from bot.cli import context
 from bot.cli.claim import claimed
 from bot.cli.context import Json, Name, print_json
+from bot.cli.parser import App
 from bot.cli.progress import working
 from bot.faults import Refusal
 
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from bot.store.journal import Head
     from bot.store.work import Work
 
-app = typer.Typer()
-audit = typer.Typer(help="Check the journal, or an evidence archive.", no_args_is_help=True)
+app = App()
+audit = App(help="Check the journal, or an evidence archive.")
 app.add_typer(audit, name="audit")
 
 Language = Annotated[Literal["fr", "en"] | None, typer.Option(help="Yours, if left out.")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import pwd
 import sys
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.faults import Refusal
 from bot.locales import system
 
 if TYPE_CHECKING:
@@ -50,7 +52,6 @@ class Context:
 
     @property
     def actor(self) -> Actor:
-        from bot.faults import Refusal
         from bot.rotation.people import UNIDENTIFIED, Channel
 
         if self.person:
@@ -72,6 +73,19 @@ class Context:
 
 
 current = Context(Path("releve.toml"))
+
+
+def explained(error: Refusal | OSError, file: Path | None = None) -> str:
+    """For standard error. `file` says which of several the error is about."""
+    from bot.locales.texts import catalogue
+
+    t = current.texts
+    if isinstance(error, Refusal):
+        cause = t.refusal(error)
+    else:
+        code, file = errno.errorcode.get(error.errno or 0), file or error.filename
+        cause = t(f"cli.{code}") if code in catalogue("cli") else error.strerror or str(error)
+    return printable(t("cli.about", path=file, cause=cause) if file else cause)
 
 
 def print_json(records: Iterable[object]) -> None:

@@ -2,11 +2,10 @@
 
 import gc
 
-import typer
-
 from bot.cli import context
+from bot.cli.parser import App
 
-app = typer.Typer()
+app = App()
 
 
 @app.command()

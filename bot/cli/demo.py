@@ -13,13 +13,14 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import print_table, printable
+from bot.cli.parser import App
 from bot.faults import Refusal
 from bot.rotation.model import Language
 
 if TYPE_CHECKING:
     from bot.demo.world import World
 
-app = typer.Typer()
+app = App()
 
 
 @app.command()

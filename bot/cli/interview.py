@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import typer
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import SecretStr
 
 from bot import config, config_file
 from bot.cli.context import printable, system_user
+from bot.cli.progress import working
+from bot.cli.questions import ask
 from bot.faults import Refusal
 from bot.locales.texts import Texts
 from bot.rotation.details import ADDRESS
@@ -26,12 +27,14 @@ PRESETS = {
     "microsoft": ("outlook.office365.com", "smtp.office365.com"),
 }
 _PERSON = re.compile(
-    r"(?P<name>[^<>]+?)\s*<(?P<email>[^<>\s]+)>(?:\s+(?P<login>[^\d\s]\S*))?(?:\s+(?P<id>\d+))?"
+    rf"(?P<name>[^<>]+?)\s*<(?P<email>{ADDRESS.pattern})>"
+    r"(?:\s+(?P<login>[^\d\s]\S*))?(?:\s+(?P<id>\d+))?",
+    re.IGNORECASE,
 )
 _SERVER = re.compile(r"(?P<host>[\w.-]+)(?::(?P<port>\d+))?")
 _SHAPES: dict[str, re.Pattern[str]] = {
     "address": ADDRESS,
-    "provider": re.compile("gmail|microsoft|other"),
+    "provider": re.compile("gmail|microsoft|other|autre"),
     "imap": _SERVER,
     "smtp": _SERVER,
     **dict.fromkeys(map(str, Role), _PERSON),
@@ -69,23 +72,40 @@ class Interview:
         facts = {"organisation": organisation, "people": people, "sections": self.sections}
         self._write(jinja.get_template("releve.toml.jinja").render(self.flags | facts, t=self.t))
 
+    def _ask(self, code: str, *, hidden: bool = False, **facts: object) -> str:
+        return ask(self.t("setup.question", text=self.t(code, **facts)), hidden=hidden)
+
     def _answer(self, name: str, given: str | None = None, *, optional: bool = False) -> str:
-        """The flag's value, or else the answer to its question, asked until it can be read."""
-        value = self.flags[name] if given is None else given
+        """The flag's value, or else the answer to its question, asked until it will do."""
+        value = ((self.flags[name] if given is None else given) or "").strip()
+        flag = "--" + name.replace("_", "-")
         while True:
             if not value and self.asks:
-                question = self.t(f"setup.ask_{name}", optional=optional)
-                value = typer.prompt(question, "" if optional else None, show_default=False)
-            value, flag = (value or "").strip(), "--" + name.replace("_", "-")
-            if not (value or optional or self.asks):
+                value, flag = self._ask(f"setup.ask_{name}", optional=optional), ""
+            if not value and optional:
+                return ""
+            if not (value or self.asks):
                 raise Refusal("setup.missing", flag=flag)
-            if (optional and not value) or _SHAPES.get(name, re.compile(".+")).fullmatch(value):
+            if not (refusal := self._fault(name, value, flag)):
                 return value
-            refusal = Refusal("setup.unreadable", flag=flag, value=printable(value))
             if not self.asks:
                 raise refusal
-            print(self.t.refusal(refusal), file=sys.stderr)
+            if value:
+                print(printable(self.t.refusal(refusal)), file=sys.stderr)
             value = ""
+
+    def _fault(self, name: str, value: str, flag: str) -> Refusal | None:
+        """Found now, it costs one answer; found when the file is written, all of them."""
+        if not (found := _SHAPES.get(name, re.compile(".+")).fullmatch(value)):
+            return Refusal("setup.unreadable", flag=flag, name=name, value=value)
+        if found.re is _PERSON and found["email"].lower() == self.sections["mail"]["address"]:
+            return Refusal("setting.own_mailbox")
+        if name == "ca_file":
+            try:
+                config.authority(Path(value).expanduser())
+            except Refusal as refusal:
+                return refusal
+        return None
 
     def _supplied(self, variable: str) -> str:
         file = self.path.parent / "secrets" / variable
@@ -95,16 +115,20 @@ class Interview:
         """Never a flag, which the shell's history and `ps` would show."""
         value = self._supplied(variable)
         if not value and self.asks:
-            value = typer.prompt(self.t(question), "", hide_input=True, show_default=False)
-        if value.strip() or not optional:
-            self.secrets[variable] = value.strip()
-        return value.strip()
+            value = self._ask(question, hidden=True)
+        if value or not optional:
+            self.secrets[variable] = value
+        return value
 
     def _mailbox(self) -> None:
-        address = self._answer("address")
+        address = self._answer("address").lower()
         provider = "other" if self.flags["imap"] else self._answer("provider")
-        imap, smtp = PRESETS.get(provider) or (self._answer("imap"), self._answer("smtp"))
-        username = self.flags["username"] or address
+        if provider in PRESETS:
+            (imap, smtp), username = PRESETS[provider], self.flags["username"]
+        else:
+            provider, imap, smtp = "other", self._answer("imap"), self._answer("smtp")
+            username = self._answer("username", optional=True)
+        username = username or address
         self.sections |= {
             "mail": {"address": address},
             "mail.imap": _server(imap) | {"username": username},
@@ -149,32 +173,30 @@ class Interview:
             self._secret("RELEVE_AIRTABLE__TOKEN", "setup.ask_airtable")
         self._secret(_PROXY, "setup.ask_proxy", optional=True)
         if ca_file := self._answer("ca_file", optional=True):
-            path = Path(ca_file).expanduser().absolute()
-            try:
-                config.Network(ca_file=path).tls()
-            except OSError as error:
-                raise Refusal("doctor.bad_ca", path=str(path), cause=error.strerror) from None
-            self.sections["network"] = {"ca_file": str(path)}
+            self.sections["network"] = {"ca_file": str(Path(ca_file).expanduser().absolute())}
 
     def _find_telegram_ids(self, people: list[dict[str, Any]]) -> None:
         """A person picks each id, since anyone can take any name on Telegram."""
         if self.asks:
-            typer.prompt(self.t("setup.ask_start"), "", show_default=False, prompt_suffix=" ")
-        from bot.telegram.checks import writers
-
+            ask(self.t("setup.ask_start"))
         url = os.environ.get("RELEVE_TELEGRAM__API_URL")
         bot = {"token": self.secrets[_TELEGRAM]} | ({"api_url": url} if url else {})
         proxy = SecretStr(self.secrets[_PROXY]) if _PROXY in self.secrets else None
         network = config.Network(proxy=proxy, **self.sections.get("network", {}))
         try:
-            found = asyncio.run(writers(config.Telegram.model_validate(bot), network))
+            with working("progress.telegram"):
+                from bot.telegram.checks import writers
+
+                found = asyncio.run(writers(config.Telegram.model_validate(bot), network))
         except Refusal as refusal:  # The answers so far are worth more than the ids.
             print(self.t.refusal(refusal), file=sys.stderr)
             found = []
         print(printable(self.t("setup.writers", writers=found)))
         for person in people if self.asks and found else ():
-            question = self.t("setup.ask_telegram_id", name=person["name"])
-            person["telegram_id"] = person["telegram_id"] or typer.prompt(question, 0)
+            while not person["telegram_id"] and (
+                answer := self._ask("setup.ask_telegram_id", name=person["name"])
+            ):
+                person["telegram_id"] = int(answer) if answer.isdecimal() else 0
 
     def _write(self, text: str) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -14,12 +14,13 @@ import typer
 from bot.cli import context
 from bot.cli.claim import claimed
 from bot.cli.context import Json, Name, printable
+from bot.cli.parser import App
 from bot.faults import Refusal
 
 if TYPE_CHECKING:
     from bot.store.work import Work
 
-app = typer.Typer(help="Export, import and inspect keys.", no_args_is_help=True)
+app = App(help="Export, import and inspect keys.")
 
 
 class Format(StrEnum):

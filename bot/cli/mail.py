@@ -8,16 +8,17 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Json, printable
+from bot.cli.parser import App
 from bot.faults import Refusal
 
-app = typer.Typer()
-mail_app = typer.Typer(help="See how a mail would be read.", no_args_is_help=True)
+app = App()
+mail_app = App(help="See how a mail would be read.")
 app.add_typer(mail_app, name="mail")
 
 
 @mail_app.command()
 def explain(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Mails saved as .eml.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Mails saved as .eml.")],
     json: Json = False,
 ) -> None:
     """Show how each mail is sorted. It gives its new text and its keys, and changes nothing."""
@@ -26,9 +27,7 @@ def explain(
         try:
             facts = _explained(path)
         except (OSError, Refusal) as error:
-            t = context.current.texts
-            cause = t.refusal(error) if isinstance(error, Refusal) else error.strerror
-            print(printable(f"{_name(path)}: {cause}"), file=sys.stderr)
+            print(context.explained(error, path), file=sys.stderr)
             failed = True
             continue
         if json:
@@ -36,10 +35,6 @@ def explain(
         else:
             print(printable(context.current.texts("sorting.explained", **facts)), end="\n\n")
     raise typer.Exit(int(failed))
-
-
-def _name(path: Path) -> str:
-    return str(path).encode(errors="replace").decode()
 
 
 def _explained(path: Path) -> dict[str, object]:
@@ -52,7 +47,7 @@ def _explained(path: Path) -> dict[str, object]:
     if not mail.has_headers:
         raise Refusal("sorting.not_a_mail")
     return {
-        "file": _name(path),
+        "file": str(path).encode(errors="replace").decode(),
         "kind": mail.kind,
         "rule": sort(mail, Known()),
         "new_text": mail.new_text,

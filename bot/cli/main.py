@@ -1,6 +1,5 @@
 """The `releve` command. Commands import what they need when they run, so `--help` stays quick."""
 
-import errno
 import os
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 from bot.cli import (
     actions,
     audit,
+    completion,
     context,
     daemon,
     demo,
@@ -23,19 +23,17 @@ from bot.cli import (
     tables,
     upkeep,
 )
-from bot.cli.help import Commands
+from bot.cli.parser import App, Misuse
 from bot.faults import Refusal
 
-app = typer.Typer(
-    cls=Commands,
-    help="Rotate the SFTP keys that you share with your partners.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
+app = App(
+    help="Rotate the SFTP keys that you share with your partners. Each command has its own --help.",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for commands in (demo, setup, daemon, tables, reading, actions, audit, runs, upkeep, mail, speech):
     app.add_typer(commands.app)
+app.add_typer(completion.app)
 app.add_typer(keys.app, name="key")
 
 
@@ -50,7 +48,10 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def options(
     config: Annotated[
-        Path, typer.Option(envvar="RELEVE_CONFIG", metavar="FILE", help="The settings file.")
+        Path,
+        typer.Option(
+            envvar="RELEVE_CONFIG", metavar="FILE", help="The settings file; or set RELEVE_CONFIG."
+        ),
     ] = Path("releve.toml"),
     version: Annotated[
         bool,
@@ -62,14 +63,14 @@ def options(
 
 def main() -> None:
     try:
-        app(prog_name="releve")
-    except Refusal as refusal:
-        sys.exit(context.current.texts.refusal(refusal))
-    except OSError as error:
-        if error.filename and error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR):
-            code = f"cli.{errno.errorcode[error.errno]}"
-            sys.exit(context.current.texts(code, path=error.filename))
-        sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(app(prog_name="releve", standalone_mode=False))
+    except Misuse as misuse:
+        print(context.explained(misuse), misuse.usage, sep="\n", file=sys.stderr)
+        sys.exit(2)
+    except (Refusal, OSError) as error:
+        sys.exit(context.explained(error))
+    except typer.Abort:
+        sys.exit("\n" + context.current.texts("cli.aborted"))
     except Exception as error:
         if os.environ.get("RELEVE_TRACEBACK"):
             raise

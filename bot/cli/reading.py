@@ -8,12 +8,13 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Json, Name, print_json, print_table, printable
+from bot.cli.parser import App
 
 if TYPE_CHECKING:
     from bot.locales.texts import Texts
     from bot.store.work import Work
 
-app = typer.Typer()
+app = App()
 
 
 @app.command()

@@ -9,6 +9,7 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Json, print_json, print_table, printable
+from bot.cli.parser import App
 from bot.cli.progress import working
 from bot.faults import Refusal
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from bot.agents.orchestrator.replay import Case
     from bot.store.work import Work
 
-app = typer.Typer()
+app = App()
 _MOST = 2**31 - 1
 
 
@@ -25,7 +26,9 @@ def runs(
     number: Annotated[
         int | None, typer.Argument(min=1, max=_MOST, help="One run, with its input and output.")
     ] = None,
-    last: Annotated[int, typer.Option(min=1, max=_MOST, help="How many to list.")] = 20,
+    last: Annotated[
+        int, typer.Option(metavar="N", min=1, max=_MOST, help="How many to list.")
+    ] = 20,
     json: Json = False,
 ) -> None:
     """Show the model's latest runs, and what they cost."""

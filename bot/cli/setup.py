@@ -1,16 +1,20 @@
 """Installing and checking."""
 
+import sys
+import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from bot.cli import context, units
 from bot.cli.context import Json, print_json, printable
+from bot.cli.parser import App
 from bot.cli.progress import working
+from bot.cli.questions import ask
 from bot.rotation.model import Language
 
-app = typer.Typer()
+app = App()
 _WHO = "'Name <address> [login] [Telegram id]'. Repeat for several."
 
 
@@ -44,14 +48,14 @@ def init(
     RELEVE_MAIL__OAUTH__CLIENT_SECRET, RELEVE_TELEGRAM__TOKEN, RELEVE_CLAUDE__API_KEY,
     RELEVE_AIRTABLE__TOKEN and RELEVE_NETWORK__PROXY.
     """
-    import sys
-
     from bot.cli.interview import Interview
     from bot.locales.texts import texts_in
 
     here = context.current
-    if language is None and sys.stdin.isatty() and not here.config.exists():
-        language = typer.prompt("Langue / Language", "fr", type=Language)
+    while language is None and sys.stdin.isatty() and not here.config.exists():
+        default = here.texts.language
+        answer = ask(f"Langue / Language (fr, en) [{default}]").lower() or default
+        language = next((one for one in Language if answer.startswith(one)), None)
     Interview(texts_in(language or Language.FR), here.config, ctx.params).run()
 
 
@@ -78,7 +82,8 @@ def doctor(json: Json = False) -> None:
                 print_json([finding])
             else:
                 state = typer.style(t(f"doctor.{finding.state}").ljust(7), _COLOURS[finding.state])
-                typer.echo(f"{state} {t(f'doctor.{finding.check}'):17} {printable(finding.text)}")
+                text = _indented(printable(finding.text), 26)
+                typer.echo(f"{state} {t(f'doctor.{finding.check}'):17} {text}")
 
     if not asyncio.run(show()):
         raise typer.Exit(1)
@@ -87,25 +92,32 @@ def doctor(json: Json = False) -> None:
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 
 
+def _indented(text: str, column: int) -> str:
+    """Wrapped for a terminal, so that the states stay in sight; otherwise one line."""
+    if not sys.stdout.isatty():
+        return text
+    width = max(typer.get_terminal_size().columns - column, 30)
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return ("\n" + " " * column).join(lines)
+
+
 @app.command("units")
 def print_units(
-    name: Annotated[
-        str | None,
-        typer.Argument(help=f"One of {', '.join(units.UNITS)}; or {units.LAUNCHER}, the launcher."),
+    unit: Annotated[
+        Literal["releve.service", "releve-backup.service", "releve-backup.timer", "releve"] | None,
+        typer.Argument(metavar="UNIT", help="One unit's file name, or releve for the launcher."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write them there instead.")
     ] = None,
 ) -> None:
     """Print the systemd units, fitted to this installation."""
-    if name not in (None, units.LAUNCHER, *units.UNITS):
-        raise typer.BadParameter(f"choose among {', '.join(units.UNITS)} and {units.LAUNCHER}")
     here = context.current
-    for one in [name] if name else units.UNITS:
+    for one in [unit] if unit else units.UNITS:
         text = units.fitted(one, here.config, here.settings if here.config.exists() else None)
         if output:
             (output / one).write_text(text, encoding="utf-8")
             (output / one).chmod(0o755 if one == units.LAUNCHER else 0o644)
             print(output / one)
         else:
-            print(text if name else f"# {one}\n{text}\n", end="")
+            print(text if unit else f"# {one}\n{text}\n", end="")

@@ -10,25 +10,27 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import Json
+from bot.cli.parser import App
+from bot.cli.progress import working
 from bot.faults import Refusal
 
 if TYPE_CHECKING:
     from bot.speech.models import Model
     from bot.speech.note import Transcript
 
-app = typer.Typer()
-speech = typer.Typer(help="The model that transcribes voice notes.", no_args_is_help=True)
+app = App()
+speech = App(help="The model that transcribes voice notes.")
 app.add_typer(speech, name="speech")
 
 ModelName = Annotated[
     str | None,
-    typer.Option(metavar="M", help="A hub name or a folder. By default, the configured one."),
+    typer.Option(metavar="MODEL", help="A hub name or a folder. By default, the configured one."),
 ]
 
 
 @app.command()
 def transcribe(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Voice notes.")],
     model: ModelName = None,
     names: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Partners' names, one a line.")
@@ -95,12 +97,15 @@ async def _transcribe_all(model: Model, files: list[Path], partners: list[str], 
     transcriber = Transcriber(model)
     all_read = True
     try:
-        for file in files:
+        for number, file in enumerate(files, 1):
             try:
-                _show(file, await transcriber.transcribe(partial(_read, file), partners), json)
-            except Refusal as refusal:
-                print(f"{file}: {context.current.texts.refusal(refusal)}", file=sys.stderr)
+                with working("progress.transcribe", number=number, count=len(files)):
+                    heard = await transcriber.transcribe(partial(_read, file), partners)
+            except (Refusal, OSError) as error:
+                print(context.explained(error, file), file=sys.stderr)
                 all_read = False
+            else:
+                _show(file, heard, json)
     finally:
         await transcriber.close()
     return all_read
@@ -109,11 +114,8 @@ async def _transcribe_all(model: Model, files: list[Path], partners: list[str], 
 async def _read(file: Path) -> bytes:
     from bot.speech.note import MAX_BYTES
 
-    try:
-        with file.open("rb") as opened:
-            return opened.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise Refusal("voice.unreadable", cause=error.strerror) from None
+    with file.open("rb") as opened:
+        return opened.read(MAX_BYTES + 1)
 
 
 def _show(file: Path, heard: Transcript, json: bool) -> None:

@@ -9,11 +9,13 @@ import typer
 
 from bot.cli import context
 from bot.cli.context import printable
+from bot.cli.parser import App
 from bot.cli.progress import working
+from bot.cli.questions import agrees
 from bot.faults import Refusal
 
-app = typer.Typer()
-airtable = typer.Typer(help="The team's Airtable table.", no_args_is_help=True)
+app = App()
+airtable = App(help="The team's Airtable table.")
 app.add_typer(airtable, name="airtable")
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show what it would do, and change nothing.")
@@ -78,7 +80,12 @@ def calendar(
 
     here = context.current
     content = here.store.read(expiries, here.texts)
-    (output.write_bytes if output else sys.stdout.buffer.write)(content)
+    if output is None:
+        sys.stdout.buffer.write(content)
+    elif output.is_file() and output.suffix.lower() != ".ics":  # Never the table or the settings.
+        raise Refusal("refusal.file_exists", path=str(output))
+    else:
+        output.write_bytes(content)
 
 
 @airtable.command()
@@ -94,7 +101,7 @@ def setup(dry_run: DryRun = False) -> None:
     def agreed(layout: object, lacks: Sequence[object]) -> bool:
         print(printable(t("airtable.survey", layout=layout, lacks=lacks)))
         asked = bool(lacks) and sys.stdin.isatty()
-        return not dry_run and (not asked or typer.confirm(t("airtable.go_on")))
+        return not dry_run and (not asked or agrees(t("airtable.go_on")))
 
     with setup.opened(settings) as base:
         layout = asyncio.run(setup.prepare(here.store, base, here.actor, agreed))

@@ -9,6 +9,7 @@ import typer
 
 from bot.cli import context, reading
 from bot.cli.context import printable
+from bot.cli.parser import App
 from bot.cli.progress import working
 from bot.faults import Refusal
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from bot.store.database import Store
     from bot.store.work import Work
 
-app = typer.Typer()
+app = App()
 
 
 @app.command()

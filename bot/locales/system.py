@@ -4,4 +4,5 @@ import os
 
 
 def is_french() -> bool:
-    return (os.environ.get("LC_ALL") or os.environ.get("LANG", "")).startswith("fr")
+    locales = filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG")))
+    return next(locales, "").startswith("fr")

@@ -91,10 +91,11 @@ async def test_at_a_terminal_it_asks_and_finds_telegram_ids(path, monkeypatch):
         monkeypatch.setenv("SUDO_USER", "engineer")
         monkeypatch.setattr("getpass.getpass", lambda prompt="": sys.stdin.readline().strip())
         answers = [
-            *("en", "Example Bank", "not an address", "mft@team.example", "other"),
-            *("mail.example", "mail.example:465", "the password"),
+            *("de", "en", "Example Bank", "not an address", "mft@team.example", "other"),
+            *("mail.example", "mail.example:465", "mft-login", "the password"),
+            *("Operator <operator@team>", "Bot <MFT@team.example>"),  # Each is asked for again.
             *("Operator <operator@team.example>", "", "Approver <approver@team.example>", "", ""),
-            *("", "", "", "", "", "0", "4242"),
+            *("", "", "", "absent.pem", "", "", "", "not an id", "4242"),
         ]
         monkeypatch.setattr(sys, "stdin", Terminal("\n".join(answers) + "\n"))
         shown = await asyncio.to_thread(run_with, path, "init")
@@ -105,3 +106,4 @@ async def test_at_a_terminal_it_asks_and_finds_telegram_ids(path, monkeypatch):
         (None, 4242),
     ]
     assert (settings.mail.smtp.port, settings.mail.smtp.security) == (465, "tls")
+    assert settings.mail.imap.username == "mft-login"

@@ -51,4 +51,4 @@ def test_the_service_gets_its_secrets_its_folders_and_what_speech_needs(fitted):
 def test_after_the_launchers_dashes_no_other_settings_can_be_named(releve):
     assert '-- "$@"' in releve("--", "units", units.LAUNCHER).stdout
     refused = releve("--config", "ours.toml", "--", "--config", "theirs.toml", "status", ok=False)
-    assert "No such command" in refused.stderr
+    assert "no command “--config”" in refused.stderr
