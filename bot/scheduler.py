@@ -78,6 +78,8 @@ def scheduled_scan(work: Work) -> None:
     if owed is None:
         return
     marks.put(work.tx, _LAST_SCAN, owed.isoformat())
+    if last and date.fromisoformat(last) < owed - timedelta(days=1):
+        work.record("scans_missed", last=last, day=owed)
     perform(work, Scan(), DAEMON)
     if last and date.fromisoformat(last) < owed.replace(day=1):
         for person in notices.audience(work, Role.SECURITY):

@@ -55,9 +55,9 @@ def decide(work: Work, number: int, *, approve: bool) -> int:
     case = work.case_of(request.rotation_id)
     rotation = case.open if case else None
     overrules = not approve and request.state is Approval.APPROVED
-    if request.state is not Approval.PENDING and not (
-        overrules and rotation and not rotation.activation
-    ):
+    if overrules and rotation and rotation.activation:
+        raise Refusal("refusal.too_late_to_refuse", by=request.decided_by, at=request.decided_at)
+    if request.state is not Approval.PENDING and not (overrules and rotation):
         raise _already_decided(request)
     if case is None or rotation is None or case.bound_request is None:
         raise Refusal("refusal.request_void")

@@ -1,5 +1,6 @@
 """The turns of a rotation that no single agent owns: start, confirm, stop, resume, cancel."""
 
+from collections.abc import Callable
 from datetime import date, timedelta
 
 from bot.agents import notices
@@ -17,6 +18,14 @@ from bot.store.work import Work
 NO_OPERATION = {"operation": None, "operation_since": None, "operation_by_hand": False}
 NO_CONFIRMATION = {"confirmed_at": None, "confirmation": None, "confirmed_by": None}
 NOT_STOPPED = {"escalated_at": None, "escalation": None, "held_at": None}
+# An escalation's buttons, where they are more or other than Resume.
+_WAYS_OUT: dict[str, tuple[Callable[[int], do.Action], ...]] = {
+    "partner_silent": (do.Resume, do.Confirm),
+    "host_key_changed": (),
+    "key_refused": (do.Probe, do.Resume),
+    "rollback_failed": (do.Rollback, do.Resume),
+    "outcome_unknown": (do.Done, do.Resume),
+}
 
 
 def in_progress(case: Case) -> Rotation:
@@ -121,6 +130,8 @@ def cancel(work: Work, case: Case, next_attempt_on: date) -> None:
         raise Refusal("refusal.past_date", day=next_attempt_on)
     _abandon(work, rotation, next_attempt_on)
     connections.change(work.tx, case.connection, next_attempt_on=next_attempt_on)
+    if next_attempt_on >= case.connection.expires_on:
+        work.record("left_to_expire", case.connection, expires_on=case.connection.expires_on)
 
 
 def _abandon(work: Work, rotation: Rotation, next_attempt_on: date) -> None:
@@ -184,7 +195,9 @@ def escalate(work: Work, rotation: Rotation, reason: str, detail: str = "") -> N
     work.record("escalated", rotation, reason=reason, detail=detail)
     connection = rotation.connection_id
     facts = {"reason": reason, "detail": detail}
-    news = News("news.escalated", connection, facts, offers=(do.Resume(connection),))
+    ways = _WAYS_OUT.get(reason, (do.Resume,))
+    offers = tuple(way(connection) for way in ways if way is not do.Confirm or rotation.new_key)
+    news = News("news.escalated", connection, facts, offers=offers)
     notices.tell(work, notices.audience(work, Role.SECURITY, Role.OPERATOR), news, urgent=True)
 
 

@@ -9,7 +9,7 @@ from bot.config import Person
 from bot.rotation.actions import Action
 from bot.rotation.effects import ProposalCard, TeamMail, TeamMessage, Topic
 from bot.rotation.model import Connection, Rotation
-from bot.rotation.people import Role
+from bot.rotation.people import Channel, Role
 from bot.rotation.replies import Reply
 from bot.store import proposals
 from bot.store.proposals import Proposal
@@ -18,6 +18,12 @@ from bot.store.work import Work
 
 def audience(work: Work, *roles: Role) -> list[Person]:
     return list({p.name: p for role in roles for p in work.settings.in_charge(role)}.values())
+
+
+def bystanders(work: Work, *roles: Role) -> list[Person]:
+    """Without whoever is acting on Telegram, where the answer tells them already."""
+    answered = work.actor.name if work.actor.channel is Channel.TELEGRAM else None
+    return [person for person in audience(work, *roles) if person.name != answered]
 
 
 def tell(work: Work, people: Iterable[Person], topic: Topic, *, urgent: bool = False) -> None:

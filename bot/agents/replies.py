@@ -57,8 +57,8 @@ def conclude(work: Work, case: Case, rotation: Rotation, reply: Reply, login: Lo
         _promised(work, case, rotation, reply)
     elif rotation.activation:
         _claims_release(work, case, rotation, reply, finding)
-    elif case.connection.inbound:  # Words without a key confirm nothing.
-        show(work, case, reply)
+    elif case.connection.inbound or login is Login.HOST_KEY_CHANGED:
+        show(work, case, reply)  # No word stands in for a key, or for a server's identity.
     elif finding is Finding.LOGIN_REFUSED:
         notices.propose(
             work, "login_refused", [do.Write(number, "login_refused")], rotation, reply=reply
@@ -145,11 +145,14 @@ def _receive_keys(work: Work, case: Case, rotation: Rotation, reply: Reply) -> N
         notices.propose(work, reason, [confirm], rotation, key=unique, reply=reply, **facts)
     if good:
         return
-    if faults:
-        work.record("key_rejected", rotation, faults=faults)
-        if reply.known_contact and not (reply.automatic or reply.doubts):
-            communication.send(work, rotation, "bad_key", faults=faults)
-    show(work, case, reply)
+    if not faults:
+        show(work, case, reply)
+        return
+    work.record("key_rejected", rotation, faults=faults)
+    if answered := reply.known_contact and not (reply.automatic or reply.doubts):
+        communication.send(work, rotation, "bad_key", faults=faults)
+    told = {"faults": faults, "answered": answered}
+    notices.tell_operators(work, News("news.key_rejected", case.connection.id, told, reply))
 
 
 def _had_a_key(work: Work, rotation: Rotation) -> bool:

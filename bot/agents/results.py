@@ -28,7 +28,16 @@ def login_tried(work: Work, effect: TryLogin, tried: Case, attempts: Sequence[At
     elif attempts:
         result = proof.new_key_tried(work, case, rotation, attempts[0])
     _follow_up(work, case.connection.id, effect, result)
-    _answer(work, case, effect.asked_by, start)
+    # Whoever asked for a reminder hears of its login only if that made the reminder needless.
+    if effect.cause is not Cause.REMINDER or not _partner_owes(work.case(case.connection.id)):
+        _answer(work, case, effect.asked_by, start)
+
+
+def _partner_owes(case: Case) -> bool:
+    rotation = case.open
+    return bool(
+        rotation and not (rotation.released_at if rotation.activation else rotation.confirmation)
+    )
 
 
 def _same_login(case: Case, tried: Case) -> bool:
@@ -51,9 +60,14 @@ def _follow_up(
         communication.remind(work, case.open, effect.stage)
 
 
+def _routine(case: Case, effect: CheckActiveKey | InspectTarget) -> bool:
+    """Nobody asked for it, and no rotation awaits what it shows. What it finds wrong is trouble."""
+    return not (effect.asked_by or (case.open and case.open.activation))
+
+
 def active_key_checked(work: Work, effect: CheckActiveKey, tried: Case, attempt: Attempt) -> None:
     case, start = work.case(effect.connection), journal.head(work.tx).seq
-    proof.record(work, tried, tried.connection.active_key, attempt)
+    proof.record(work, tried, tried.connection.active_key, attempt, routine=_routine(case, effect))
     if _same_login(case, tried):
         proof.active_key_tried(work, case, attempt)
     _answer(work, case, effect.asked_by, start)
@@ -71,7 +85,8 @@ def target_inspected(
     case, start = work.case(effect.connection), journal.head(work.tx).seq
     connection, rotation = case.connection, case.open
     found = None if installed is None else {key.fingerprint for key in installed}
-    work.record("inspected", rotation or connection, keys=found, used=used, fault=fault)
+    event = "target_checked" if _routine(case, effect) else "inspected"
+    work.record(event, rotation or connection, keys=found, used=used, fault=fault)
     if fault:
         proof.report_trouble(work, connection, "target_unreadable", fault)
     elif found is not None and connection.active_key and not (rotation and rotation.operation):

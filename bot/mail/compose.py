@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from email import message_from_bytes
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -31,7 +32,9 @@ def compose(
     mail = EmailMessage(_POLICY)
     mail["From"] = Address(settings.organisation, addr_spec=settings.mail.address)
     mail["To"] = [Address(addr_spec=address) for address in to]
-    mail["Subject"] = " ".join(subject.split())
+    # The policy's own folding doubles or drops the space beside an accented word.
+    header = Header(" ".join(subject.split()), header_name="Subject")
+    mail.set_raw("Subject", header.encode(linesep="\r\n"))
     mail["Date"] = now
     mail["Message-ID"] = message_id(settings, nonce)
     mail["Auto-Submitted"] = "auto-generated"  # RFC 3834.

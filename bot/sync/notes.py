@@ -8,11 +8,11 @@ from bot.locales.texts import Texts
 from bot.store import journal
 from bot.store.work import Work
 from bot.tables.cells import tidy, together
-from bot.views.journal import sentence
+from bot.views.journal import WEEKLY, sentence
 from bot.views.message import shortened
 
 ROOM = 90_000  # Airtable takes 100,000 characters, and people must still be able to type.
-ROUTINE = ("mail_queued", "login_ordered", "target_started", "proposed", "accepted")
+ROUTINE = ("mail_queued", "login_ordered", "target_started", "proposed", "accepted", *WEEKLY)
 _OURS = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d · ")
 _LINE_ROOM = 500
 

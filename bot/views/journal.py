@@ -1,12 +1,14 @@
 """Journal entries as sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bot.locales.texts import Texts
 from bot.store import connections
 from bot.store.journal import Entry
 from bot.store.work import Work
+
+WEEKLY = ("checked", "target_checked")  # Fifty a year, which would bury the rest.
 
 
 def sentence(t: Texts, entry: Entry) -> str:
@@ -28,6 +30,12 @@ def lines(work: Work, t: Texts, entries: Iterable[Entry]) -> list[str]:
         what = sentence(t, entry)
         said.append(t("common.about", name=names[number], what=what) if number else capital(what))
     return said
+
+
+def worth_reading(entries: Sequence[Entry]) -> list[Entry]:
+    """A history, with only the latest of its weekly checks."""
+    latest = next((entry for entry in reversed(entries) if entry.event in WEEKLY), None)
+    return [entry for entry in entries if entry.event not in WEEKLY or entry is latest]
 
 
 def capital(text: str) -> str:

@@ -7,7 +7,7 @@ from bot.locales.texts import Texts
 from bot.rotation import effects
 from bot.store import journal, proposals
 from bot.store.work import Work
-from bot.views import actions, approval, briefing, checklist, invitations, report
+from bot.views import actions, approval, briefing, checklist, invitations, report, status
 from bot.views import journal as journal_view
 from bot.views import proposals as proposal_view
 from bot.views.message import Message, bullets, paragraphs, texts_for
@@ -28,7 +28,7 @@ def render(work: Work, topic: effects.Topic, person: Person, *, by_mail: bool) -
         case effects.ProposalCard(number):
             proposal = proposals.get(work.tx, number)
             return (
-                proposal_view.card(work, t, proposal)
+                proposal_view.card(work, t, proposal, chat=not by_mail)
                 if proposal and not proposal.closed_at
                 else None
             )
@@ -45,12 +45,14 @@ def render(work: Work, topic: effects.Topic, person: Person, *, by_mail: bool) -
 def news(work: Work, t: Texts, topic: effects.News, *, by_mail: bool) -> Message:
     case = work.case(topic.connection) if topic.connection else None
     name = case and case.connection.name
-    text = t(topic.code, name=name, case=case, in_mail=by_mail, **topic.facts)
+    text = t(topic.code, name=name, case=case, chat=not by_mail, **topic.facts)
     title, _, rest = text.partition("\n")
     after, last = topic.entries or (0, 0)
     entries = islice(journal.after(work.tx, after), last - after) if topic.entries else ()
     listed = bullets(journal_view.lines(work, t, entries))
-    body = paragraphs(rest.strip(), listed, proposal_view.quoted(t, topic.reply))
+    # Whoever reads a partner's words wants to know whether anything is left for them to do.
+    follows = case and topic.reply and t("news.next", outlook=status.outlook(work, t, case))
+    body = paragraphs(rest.strip(), listed, proposal_view.quoted(t, topic.reply), follows or None)
     return Message(title, body, tuple(actions.button(work, t, offer) for offer in topic.offers))
 
 

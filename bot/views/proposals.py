@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bot.keys.redact import REMOVED
 from bot.locales.texts import Texts
 from bot.rotation.actions import Accept, Reject
 from bot.rotation.replies import Reply
@@ -15,14 +16,18 @@ from bot.views.message import MAX_LISTED, Message, paragraphs, section, shortene
 _QUOTE_ROOM = 1500
 
 
-def question(work: Work, t: Texts, proposal: Proposal) -> str:
-    """A reason of the form `topic.name` is a text of its own topic."""
+def question(work: Work, t: Texts, proposal: Proposal, *, chat: bool = False) -> str:
+    """A reason of the form `topic.name` is a text of its own topic.
+
+    In a `chat`, it names the bot's commands and not the terminal's.
+    """
     number, reason = proposal.connection_id, proposal.reason
     return t(
         reason if "." in reason else f"proposal.{reason}",
         name=number and connections.get(work.tx, number).name,
         count=len(proposal.actions),
         proposer=actor_name(t, proposal.proposer or "daemon"),
+        chat=chat,
         **proposal.facts,
     )
 
@@ -35,14 +40,17 @@ def quoted(t: Texts, reply: Reply | None) -> str:
     """Every line is marked, so that a partner's words cannot pass for ours."""
     if reply is None:
         return ""
-    lines = shortened(reply.text.strip(), _QUOTE_ROOM).splitlines() or [t("proposal.no_text")]
+    text = reply.text.strip().replace(REMOVED, t("proposal.removed"))
+    lines = shortened(text, _QUOTE_ROOM).splitlines() or [t("proposal.no_text")]
     return "\n".join([t("proposal.sender", reply=reply), *(f"> {line}" for line in lines)])
 
 
-def card(work: Work, t: Texts, proposal: Proposal, limit: int = MAX_LISTED) -> Message:
+def card(
+    work: Work, t: Texts, proposal: Proposal, limit: int = MAX_LISTED, *, chat: bool = False
+) -> Message:
     shown = [actions.describe(work, t, action) for action in proposal.actions[:limit]]
     effect = section(t, t("proposal.if_accepted"), shown, len(proposal.actions))
-    first, _, rest = question(work, t, proposal).partition("\n")
+    first, _, rest = question(work, t, proposal, chat=chat).partition("\n")
     clicks = (Accept(proposal.id), Reject(proposal.id))
     return Message(
         t("proposal.numbered", number=proposal.id, question=first),

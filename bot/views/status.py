@@ -59,6 +59,8 @@ def label(t: Texts, case: Case) -> str:
 
 def waiting(work: Work, t: Texts, case: Case, wait: Wait) -> str:
     what = t(f"wait.{wait.reason}", case=case, rotation=case.open, deadline=wait.deadline)
+    if case.open and case.open.compromised:
+        what = t("wait.compromised", what=what)
     if wait.owner is None:
         return what
     return t("wait.owned", what=what, owners=owners(work, wait), late=wait.late(work.now))

@@ -12,7 +12,8 @@ from bot.views.message import paragraphs, section
 def held_back(work: Work, t: Texts) -> str:
     queued = []
     for owed in outbox.pending(work.tx):
-        if owed.connection_id:
+        rotation = getattr(owed.effect, "rotation", None)
+        if owed.connection_id and (rotation is None or work.case_of(rotation)):
             connection = connections.get(work.tx, owed.connection_id)
             what = t("upkeep.effect", to=connection.recipients, **asdict(owed.effect))
             queued.append(t("common.about", name=connection.name, what=what))

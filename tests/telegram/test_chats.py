@@ -63,7 +63,7 @@ async def test_a_stranger_learns_their_id_and_nothing_else(office, echo):
 async def test_a_stranger_in_the_group_cannot_press(office):
     acme = office.desk.add()
     shown = await office.ask("/status acme", chat=GROUP)
-    assert (await office.press(shown, "Start now", STRANGER)).text == "Your Telegram id is 99."
+    assert (await office.press(shown, "Rotate now", STRANGER)).text == "Your Telegram id is 99."
     assert office.desk.case(acme).latest is None
 
 

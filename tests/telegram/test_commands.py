@@ -24,7 +24,7 @@ async def test_a_whole_rotation_from_the_phone(office):
     added = await office.ask(
         "/add Acme Corp expires=+40 contact=sftp@acme.example algorithm=ed25519"
     )
-    await office.press(added, "Start now")
+    await office.press(added, "Rotate now")
     assert len(desk.mails_to("acme.example")) == 1
 
     await office.press(await office.ask("/status acme"), "Vouch for it")

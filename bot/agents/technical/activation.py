@@ -115,7 +115,7 @@ def _activated(work: Work, case: Case, rotation: Rotation, basis: Basis) -> None
     facts = {"basis": basis, "expires_on": expires_on}
     target = str(case.destination)
     work.record("activated", rotation, fingerprint=rotation.new_key, target=target, **facts)
-    people = notices.audience(work, Role.OPERATOR, Role.APPROVER)
+    people = notices.bystanders(work, Role.OPERATOR, Role.APPROVER)
     notices.tell(work, people, News("news.activated", case.connection.id, facts))
 
 
@@ -174,4 +174,5 @@ def _retired(work: Work, case: Case, rotation: Rotation, basis: Basis) -> None:
         keyring.retire(work.tx, fingerprint, work.now)
     lifecycle.complete(work, rotation)
     work.record("retired", rotation, basis=basis, fingerprints=rotation.former_keys)
-    notices.tell_operators(work, News("news.completed", case.connection.id))
+    news = News("news.completed", case.connection.id)
+    notices.tell(work, notices.bystanders(work, Role.OPERATOR), news)

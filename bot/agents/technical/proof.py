@@ -113,11 +113,13 @@ def probe(work: Work, case: Case) -> None:
     work.record("login_ordered", rotation or connection)
 
 
-def record(work: Work, case: Case, fingerprint: str | None, attempt: Attempt) -> None:
+def record(
+    work: Work, case: Case, fingerprint: str | None, attempt: Attempt, *, routine: bool = False
+) -> None:
     connection = case.connection
     logins.add(work.tx, connection, attempt.result, work.now)
     work.record(
-        "login",
+        "checked" if routine else "login",
         case.open or connection,
         result=attempt.result,
         fingerprint=fingerprint,
@@ -186,7 +188,9 @@ def report_trouble(
         return
     connections.change(work.tx, connection, trouble=trouble, trouble_since=trouble and work.now)
     work.record("trouble", connection, trouble=trouble, detail=detail)
-    news = News("news.trouble", connection.id, {"trouble": trouble, "detail": detail})
+    offers = () if trouble in (None, "host_key_changed") else (do.Probe(connection.id),)
+    facts = {"trouble": trouble, "detail": detail}
+    news = News("news.trouble", connection.id, facts, offers=offers)
     people = notices.audience(work, Role.OPERATOR, Role.SECURITY)
     notices.tell(work, people, news, urgent=trouble is not None)
 
