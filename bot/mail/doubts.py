@@ -1,4 +1,4 @@
-"""Signs that a mail does not come from whom it seems to."""
+"""Signs that a mail is not from whom it seems, or does not say what it seems to."""
 
 import unicodedata
 from collections.abc import Collection
@@ -23,6 +23,7 @@ def doubts(mail: Incoming, contacts: Collection[str]) -> tuple[str, ...]:
         "doubt.look_alike": not any(_related(sender, domain) for domain in domains)
         and any(_looks_like(sender, domain) for domain in domains),
         "doubt.reply_to": not set(mail.reply_to) <= {mail.sender, *map(str.lower, contacts)},
+        "doubt.struck": mail.struck,
     }
     return tuple(code for code, holds in found.items() if holds)
 

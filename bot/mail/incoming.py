@@ -15,6 +15,7 @@ from bot.mail.answers import answer_in
 from bot.mail.headers import MESSAGE_ID, Dmarc, Headers
 from bot.mail.limits import MAX_BYTES, PastLimits
 from bot.mail.machines import Kind
+from bot.mail.markup import STROKE
 from bot.mail.unpacking import Contents, Unpacked, unpack
 
 __all__ = ["MAX_BYTES", "Dmarc", "Incoming", "Kind", "PastLimits", "read"]
@@ -24,6 +25,7 @@ T = TypeVar("T")
 _MAX_TEXT = 200_000  # Characters read as prose. Keys are searched for in all of a mail.
 _MAX_ANNOTATED = 20_000
 _MAX_LISTED = 100  # Keys, tokens or thread ids.
+_STRUCK = re.compile(rf"{STROKE}|(?<![\w/])~\w[^~\n]{{0,200}}+(?<!\s)~")  # As chats write it too.
 _ID_IN_TEXT = re.compile(
     rf"(?i:Message-ID):\s{{0,20}}({MESSAGE_ID.pattern})|(<releve\.[^<>\s]{{1,250}}>)"
 )
@@ -43,6 +45,7 @@ class Incoming:
     message_id: str = ""
     thread: tuple[str, ...] = ()  # Nearest first, then those of a returned or forwarded mail.
     new_text: str = ""  # The sender's own words, with no token or private key.
+    struck: bool = False  # Some of those words are struck through, and `new_text` has them all.
     annotated: str = ""  # The quoted mail, where the sender says to have answered inside it.
     text: str = field(default="", repr=False)  # Subject and all text, history included.
     tokens: tuple[str, ...] = field(default=(), repr=False)  # The sender's own first.
@@ -98,6 +101,7 @@ def read(raw: bytes) -> Incoming:
         message_id=next(iter(headers.ids("message-id")), headers["message-id"]),
         thread=_listed(_thread(contents, text)),
         new_text=redact(own),
+        struck=contents.struck or bool(_STRUCK.search(own)),
         text=text,
         tokens=_listed(token.upper() for token in TOKEN.findall(f"{own}\n{text}")),
         dmarc=headers.dmarc,
@@ -117,7 +121,7 @@ def read(raw: bytes) -> Incoming:
         mail = replace(mail, forwarded_from=forward.sender, forwarded_text=redact(forward.own))
     elif remarks.announced(own):
         mail = replace(mail, annotated=redact(quoting.unmarked(split.history)[:_MAX_ANNOTATED]))
-    may_answer = not mail.automatic and mail.dmarc is not Dmarc.FAIL
+    may_answer = not (mail.automatic or mail.struck) and mail.dmarc is not Dmarc.FAIL
     return replace(mail, answer=answer_in(own, headers.text("from"))) if may_answer else mail
 
 

@@ -6,6 +6,9 @@ A flat scan, since `html.parser` and tree builders take quadratic time on unclos
 import re
 from html import unescape
 
+from bot.mail import quoting
+
+STROKE = "\u0336"  # How plain text strikes a letter through.
 LINK_TARGET = re.compile(r"<(?:https?|mailto|tel):[^<>\s]*+>")  # As Outlook writes it in text.
 _TOKEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(style|script|title)\b.*?(?:</\1\s*+>|\Z)"
@@ -16,6 +19,8 @@ _BLOCKS = re.compile("div|p|tr|li|h[1-6r]|pre|blockquote|table|[uod]l|d[td]")
 _INDENT_ONLY = re.compile(r"border: ?none(?!.{0,60}border-left)")  # Gmail's "indent more".
 _XML_BREAK = re.compile(r"</(?:w:p|a:p|text:p|si)>|<w:br/>")
 _LONG_NUMBER = re.compile(r"&#\d{8,}")  # `unescape` raises on thousands of digits.
+_CSS_RULE = re.compile(r"(?<![^{}<>])([^{}<>]*+)\{(?=([^{}]*+))")
+_SELECTED = re.compile(r"(?<![\w-])([\w-]++)\s*+(?:,|$)")  # `s1` in `p span.s1`.
 
 
 def html_text(html: str) -> str:
@@ -50,6 +55,24 @@ def html_text(html: str) -> str:
                 quotes.pop()
     end_line()
     return "\n".join(lines)
+
+
+def strikes_own_words(html: str) -> bool:
+    """Whether the sender struck anything through, above or between the lines that they quote."""
+    if not re.search(r"(?i)<(?:s|strike|del)[\s>]|line-through", html):
+        return False
+    signs = {"line-through"}
+    for selectors, style in _CSS_RULE.findall(html.lower()):
+        signs.update(_SELECTED.findall(selectors) if "line-through" in style else ())
+    tags = signs | {"s", "strike", "del"}
+
+    def marked(token: re.Match[str]) -> str:
+        opens = token["tag"] and not token["closes"]
+        words = re.findall(r"[\w-]+", token["attributes"].lower()) if opens else ()
+        struck = opens and (token["tag"].lower() in tags or not signs.isdisjoint(words))
+        return token[0] + STROKE if struck else token[0]
+
+    return STROKE in quoting.split(html_text(_TOKEN.sub(marked, html))).own
 
 
 def office_text(xml: str) -> str:

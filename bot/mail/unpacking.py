@@ -19,7 +19,7 @@ from bot.keys.pasted import binary_key_as_text, text_of
 from bot.keys.redact import REMOVED, cut_private_keys
 from bot.mail.headers import Headers, codec, decoded
 from bot.mail.limits import MAX_UNPACKED, Budget, PastLimits
-from bot.mail.markup import html_text, office_text
+from bot.mail.markup import html_text, office_text, strikes_own_words
 
 _PASSES = 4
 _MAILS = ("enclosed/rfc822", "enclosed/global", "enclosed/global-headers", "text/rfc822-headers")
@@ -47,6 +47,7 @@ class Contents:
     reports: dict[str, str] = field(default_factory=dict)  # By subtype, as `delivery-status`.
     enclosed: list["Contents"] = field(default_factory=list)
     locked_archive: bool = False
+    struck: bool = False  # In HTML: the text that comes with it keeps no trace of that.
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,6 +184,7 @@ class _Unpacker:
         if family == "enclosed" or (subtype == "calendar" and "\nMETHOD:REPLY" in text.upper()):
             contents.reports[subtype.removeprefix("global-")] = text
         elif not attached and (subtype in ("plain", "html") or family == "multipart"):
+            contents.struck |= is_html and strikes_own_words(source)
             return text, data
         else:
             contents.files.append(text)

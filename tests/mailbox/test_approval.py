@@ -77,6 +77,14 @@ async def test_an_answer_that_decides_nothing_is_told_to_the_approver_alone(
     assert desk.case(acme).approved
 
 
+async def test_a_yes_that_only_its_html_shows_struck_through_is_told_so(office, desk, acme, asked):
+    answer = reply_to(asked, "OUI")
+    answer.add_alternative("<p><s>OUI</s></p>", subtype="html")
+    await office.receive(answer)
+    assert desk.case(acme).request.state is Approval.PENDING
+    assert "struck through" in body(desk.mails_to(ADDRESS)[-1])
+
+
 async def test_another_approvers_token_decides_nothing(office, desk, acme, asked):
     await office.receive(reply_to(asked, "OUI", "security@team.example"))
     assert desk.case(acme).request.state is Approval.PENDING

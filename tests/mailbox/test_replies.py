@@ -78,6 +78,14 @@ async def test_a_verified_word_in_our_thread_confirms(office, desk, acme, sent):
     assert office.read_by_model == ["Installed."]
 
 
+async def test_a_word_that_is_struck_through_goes_to_an_operator(office, desk, acme, sent):
+    reply = reply_to(sent, "Installed.", Authentication_Results=PASSED)
+    reply.add_alternative("<del>Installed.</del>", subtype="html")
+    [told] = await office.receive(reply)
+    assert "struck some words through" in told
+    assert desk.case(acme).latest.confirmation is None
+
+
 async def test_our_own_mail_coming_back_moves_nothing(office, desk, acme, sent):
     before = desk.case(acme), desk.journal()
     assert await office.receive(sent) == []

@@ -149,6 +149,42 @@ def test_an_automatic_or_forged_yes_decides_nothing(header):
     assert read(bytes(mail("OUI", subject=TOKEN, **header))).answer is None
 
 
+@pytest.mark.parametrize(
+    "html",
+    [
+        *(f"<{tag}>OUI</{tag}>" for tag in ("s", "STRIKE", "del")),
+        "<div><s><div>Bonjour,</div><b>OUI</b></s></div>",
+        '<span style="color:red;text-decoration-line: line-through;">OUI</span>',
+        "<style>p{margin:0} p .s1, .x {text-decoration: line-through}</style><p><b class=s1>OUI",
+        "<style><!-- @media screen{#a{text-decoration:line-through}} --></style><p id='a'>OUI",
+        "<blockquote>Répondez OUI ou NON.</blockquote>O<s>U</s>I",
+        "~OUI~",
+        "~~OUI~~",
+        "OUI&#x336;",
+        "<s>NON</s>",
+    ],
+)
+def test_an_answer_that_is_struck_through_decides_nothing(html):
+    both = mail("OUI", subject=TOKEN)
+    both.add_alternative(html, subtype="html")
+    alone = read(bytes(mail(html, subject=TOKEN, html=True)))
+    assert (alone.struck, alone.answer) == (True, None)
+    if "<" in html:
+        assert read(bytes(both)).answer is None
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<style>span.msoDel{text-decoration:line-through}</style><span class=MsoNormal>OUI</span>",
+        "<strong>OUI</strong><br>~~~~~~~~<blockquote><s>Une ancienne clé</s></blockquote>",
+        "<p>OUI</p><hr>De : MFT<br>Envoyé : 4 janvier 2027 09:00<br>Objet : Clé<p><s>Demain</s>",
+    ],
+)
+def test_a_stroke_outside_the_senders_words_changes_no_answer(html):
+    assert read(bytes(mail(html, subject=TOKEN, html=True))).answer is True
+
+
 def test_a_mail_is_read_as_an_editor_saved_it():
     raw = (
         "\ufeffSubject: RE: =?iso-8859-1?q?cl=E9?= =?utf-8?b?cw==?= à jour ✅\n\nVoilà ✅".encode()
