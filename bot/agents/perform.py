@@ -17,7 +17,7 @@ from bot.agents import (
 )
 from bot.agents.advance import advance, remind, take
 from bot.agents.scan import scan, trust
-from bot.agents.technical import activation, offers, proof
+from bot.agents.technical import activation, custody, offers, proof
 from bot.faults import Refusal
 from bot.rotation import actions as do
 from bot.rotation import rights
@@ -26,7 +26,7 @@ from bot.rotation.logins import Cause
 from bot.rotation.model import Case, Protocol
 from bot.rotation.people import DAEMON, UNIDENTIFIED, Actor, Role
 from bot.rotation.steps import due_steps
-from bot.store import appointments, connections, inbox, journal, proposals
+from bot.store import appointments, connections, inbox, journal, keyring, proposals
 from bot.store.journal import Entry
 from bot.store.proposals import Proposal
 from bot.store.work import Work
@@ -165,6 +165,9 @@ def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:
                 inbox.tie(work.tx, action.reply.mail, case.open.id)
             # By the daemon: saying what a mail is about is not vouching for it.
             replies.receive(work.by(DAEMON), action.connection, action.reply)
+        case do.Ban():
+            if key := keyring.find(work.tx, action.fingerprint):
+                custody.ban(work, key.public)
         case do.Done():
             activation.done(work, case, action.operation)
             results.tell_partner_of_switch(work, case)

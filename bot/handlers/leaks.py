@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.agents import notices
 from bot.agents.technical import custody
 from bot.config import Person
-from bot.keys.pasted import public_half
+from bot.keys.halves import public_half
 from bot.keys.public import PublicKey
 from bot.keys.redact import cut_private_keys
 from bot.rotation.effects import News
@@ -17,7 +17,8 @@ _MOST = 20  # From one message or file.
 
 def found_in(text: str) -> list[PublicKey | None]:
     """The public half of each private key, or None where the key hides it."""
-    return [*dict.fromkeys(map(public_half, cut_private_keys(text)[1][:_MOST]))]
+    halves = map(public_half, cut_private_keys(text)[1][:_MOST])
+    return [*dict.fromkeys(half.key if half else None for half in halves)]
 
 
 def ban(work: Work, sender: Person, halves: Sequence[PublicKey | None]) -> None:

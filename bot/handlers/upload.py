@@ -11,8 +11,8 @@ from bot.agents.importing import import_sheet
 from bot.faults import Refusal
 from bot.handlers import leaks
 from bot.handlers.turn import Turn
-from bot.keys import pasted
 from bot.keys.files import MAX_BYTES as LARGEST_KEY_FILE
+from bot.keys.halves import text_of
 from bot.keys.public import PublicKey
 from bot.locales.texts import Texts
 from bot.rotation import details
@@ -44,7 +44,7 @@ async def preview(turn: Turn) -> Message:
 
 
 def _private_keys(file: bytes) -> list[PublicKey | None]:
-    return leaks.found_in(pasted.binary_key_as_text(file) or pasted.text_of(file))
+    return leaks.found_in(text_of(file))
 
 
 def confirm(work: Work, t: Texts, actor: Actor, key: str) -> Message:

@@ -60,7 +60,7 @@ def _decide(
     if len(own) > 1:
         raise Refusal("intake.several_tokens")
     if mail.answer is None:
-        raise Refusal("approval.struck_through" if mail.struck else "intake.unclear")
+        raise Refusal("intake.struck_through" if mail.struck else "intake.unclear")
     perform(work, Decide(own[0].request, mail.answer), sender.acting(Channel.MAIL))
 
 

@@ -7,16 +7,13 @@ from datetime import datetime
 from pydantic_core import to_jsonable_python
 
 from bot.agents import notices
-from bot.agents.technical import custody
 from bot.faults import Refusal
-from bot.intake import rations, ties
-from bot.intake.words import clean
+from bot.intake import leaks, rations, ties
 from bot.mail.imap import Fetched
 from bot.mail.incoming import Incoming
 from bot.mail.reader import LARGE, Outcome, Reader
 from bot.mail.sorting import Rule
 from bot.rotation.effects import News
-from bot.rotation.people import Role
 from bot.store import inbox
 from bot.store.database import Store
 from bot.store.inbox import Received
@@ -132,7 +129,7 @@ def _keep_all(work: Work, mails: Sequence[tuple[Fetched, Outcome]], *, junk: boo
             )
             work.bells.add(BELL)
             if outcome.private_key:
-                _report_private_key(work, mail, outcome)
+                leaks.report(work, outcome, mail.place)
         known.add(mail.digest)
     return copies
 
@@ -143,17 +140,3 @@ def _report_unreadable(work: Work, mail: Fetched, why: Refusal) -> None:
     if rations.draw(work, "faults"):
         shown = to_jsonable_python({**facts, "arrived_at": mail.arrived_at})
         notices.tell_operators(work, News("intake.unreadable", facts=shown))
-
-
-def _report_private_key(work: Work, mail: Fetched, reading: Incoming) -> None:
-    facts = {
-        "sender": clean(work, reading.sender),
-        "place": mail.place,
-        "banned": [key.fingerprint for key in reading.leaked],
-    }
-    work.record("intake.private_key_cut", **facts)
-    for key in reading.leaked:
-        custody.ban(work, key)
-    if rations.draw(work, "private_keys"):
-        news = News("intake.private_key", facts=facts | {"subject": clean(work, reading.subject)})
-        notices.tell(work, notices.audience(work, Role.OPERATOR, Role.SECURITY), news, urgent=True)

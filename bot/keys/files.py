@@ -7,10 +7,11 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 
 from bot.faults import Refusal
-from bot.keys import pasted
+from bot.keys import halves, pasted
 from bot.keys.private import KeyPair
 from bot.keys.public import PublicKey
 from bot.keys.redact import cut_private_keys
+from bot.keys.wire import UNREADABLE
 
 MAX_BYTES = 2**20
 
@@ -41,7 +42,7 @@ def _text(path: Path) -> str:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise Refusal("key_file.too_large", path=str(path))
-    return pasted.binary_key_as_text(content) or pasted.text_of(content)
+    return halves.text_of(content)
 
 
 def _only_public(path: Path, text: str, weak_allowed: bool = False) -> PublicKey:
@@ -65,12 +66,12 @@ def _pair(path: Path, private: str) -> KeyPair:
         raise Refusal("key_file.convert", path=str(path))
     if "ENCRYPTED" in private:
         raise Refusal("key_file.encrypted", path=str(path))
-    content = pasted.binary_form(private)
+    content = halves.binary_form(private)
     try:
-        if content.startswith(pasted.OPENSSH):
+        if content.startswith(halves.OPENSSH):
             return KeyPair.of(serialization.load_ssh_private_key(_armoured(content), None))
         return KeyPair.of(serialization.load_der_private_key(content, None))  # type: ignore[arg-type]
-    except pasted.UNREADABLE as error:
+    except UNREADABLE as error:
         code = "key_file.encrypted" if "password" in str(error).lower() else "key_file.unreadable"
         raise Refusal(code, path=str(path)) from None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from bot.keys import pasted
+from bot.keys.halves import Half, public_half
 from bot.keys.public import PublicKey
 from bot.keys.redact import cut_private_keys, redact
 from bot.keys.tokens import TOKEN
@@ -59,7 +60,7 @@ class Incoming:
     quoted_keys: tuple[PublicKey, ...] = ()  # Those of `keys` seen in quoted history alone.
     key_faults: tuple[str, ...] = ()  # Codes of `keys.*` texts. Quoted history has none.
     private_key: bool = False
-    leaked: tuple[PublicKey, ...] = ()  # The public halves to ban, where they can be known.
+    leaked: tuple[Half, ...] = ()  # The public halves of its private keys, where they can be known.
     failed_recipients: tuple[str, ...] = ()  # Of a bounce, those that it names.
     hard_bounce: bool = False  # The address is at fault, not a full mailbox or a filter.
     absent: bool = False  # An out-of-office notice.
@@ -184,10 +185,10 @@ def _with_keys(mail: Incoming, unpacked: Unpacked) -> Incoming:
                 offered += pasted.public_keys(f"{split.own}\n.\n{forward.own if forward else ''}")
     new = dict.fromkeys(() if returned else offered)
 
-    halves = [pasted.public_half(key) for key in _listed(unpacked.private_keys)]
+    halves = [public_half(key) for key in _listed(unpacked.private_keys)]
     # Where a private key hides its public half, any key that comes with it may be that half.
     hidden = None in halves or len(halves) == _MAX_LISTED
-    unsafe = {*halves, *(new if hidden else ())}
+    unsafe = {*(half.key for half in halves if half), *(new if hidden else ())}
     keys = _listed(key for key in anywhere if isinstance(key, PublicKey) and key not in unsafe)
     faults = [fault.code for fault in new if isinstance(fault, pasted.Fault)]
     return replace(

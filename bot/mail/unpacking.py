@@ -15,7 +15,7 @@ from email.message import Message
 from email.parser import Parser
 from email.policy import Compat32
 
-from bot.keys.pasted import binary_key_as_text, text_of
+from bot.keys.halves import is_binary_key, text_of
 from bot.keys.redact import REMOVED, cut_private_keys
 from bot.mail.headers import Headers, codec, decoded
 from bot.mail.limits import MAX_UNPACKED, Budget, PastLimits
@@ -164,7 +164,7 @@ class _Unpacker:
             return "", self._file(data, ".eml", contents, part.depth)
         # A multipart that the parser could not split is still someone's text.
         is_text = family in ("text", "multipart", "enclosed")
-        if not is_text or name.endswith(".eml") or _is_packed(data) or binary_key_as_text(data):
+        if not is_text or name.endswith(".eml") or _is_packed(data) or is_binary_key(data):
             return "", self._file(data, name, contents, part.depth)
 
         charset = part.parameter("charset")
@@ -207,7 +207,7 @@ class _Unpacker:
                 return data if len(self.private_keys) == found else REMOVED.encode()
         except _BROKEN_ARCHIVE:
             pass  # Searched below, like any other bytes.
-        text = binary_key_as_text(data) or text_of(data)
+        text = text_of(data)
         if name.endswith((".xml", ".html", ".htm")):
             shown = self._cut(office_text(text) if name.endswith(".xml") else html_text(text))
             if len(self.private_keys) == found:

@@ -144,6 +144,14 @@ class Tie(OnConnection):
 
 
 @dataclass(frozen=True)
+class Ban(OnConnection):
+    """An operator's word that the private half of this key has leaked."""
+
+    fingerprint: str
+    kind: Literal["ban"] = "ban"
+
+
+@dataclass(frozen=True)
 class RotateAll:
     """Always a proposal, however few the partners."""
 
@@ -231,6 +239,7 @@ ConnectionAction = (
     | TrustHostKey
     | Write
     | Tie
+    | Ban
     | Due
 )
 Action = ConnectionAction | Add | RotateAll | Scan | Later | Unschedule | Accept | Reject | Decide

@@ -16,6 +16,7 @@ from bot.keys.private import KeyPair, generate
 from bot.rotation import actions as do
 from bot.rotation.model import Algorithm, Basis, Status
 from bot.rotation.replies import Intent, Reading
+from bot.store import keyring
 from tests.desk import OPERATOR, body
 from tests.mailbox.office import letter
 
@@ -292,6 +293,41 @@ async def test_a_private_key_is_cut_out_banned_and_raises_the_alarm(office, desk
     shown = "".join([*told, *office.read_by_model, *map(body, desk.mails)])
     for line in secret.splitlines()[3:-2]:
         assert line.encode() not in kept and line not in shown
+
+
+def our_key_file(desk, number):
+    fingerprint = desk.case(number).latest.new_key
+    return desk.store.read(lambda w: keyring.pair(w.tx, w.vault, fingerprint)).private.decode()
+
+
+def cut_short(file):
+    """Before its secret begins: all that is left can be made from the public key."""
+    first, _, rest = file.partition("\n")
+    return f"{first}\n{''.join(rest.split())[:128]}\n"
+
+
+@pytest.mark.parametrize("sender", ["someone@stranger.example", CONTACT])
+async def test_a_file_that_only_names_our_key_waits_for_a_click(office, desk, acme, sender):
+    file = cut_short(our_key_file(desk, acme))
+    told = await office.receive(letter(sender, file), letter(sender, file, "Again"))
+    assert (desk.case(acme).latest.escalation, desk.journal("key_banned")) == (None, [])
+    assert any("URGENT" in text and "without proof" in text for text in told)
+    assert file.split()[-1].encode() not in office.content(office.rows()[0]).replace(b"=\r\n", b"")
+
+    [asked] = [one for one in desk.proposals() if one.reason == "leak.claimed"]
+    await desk.do(do.Accept(asked.id))
+    assert desk.case(acme).latest.escalation == "key_leaked"
+
+
+async def test_our_whole_key_is_banned_at_once_whoever_sends_it(office, desk, acme):
+    file = our_key_file(desk, acme)
+    await office.receive(letter(text=cut_short(file)), letter(text=file))
+    assert (desk.case(acme).latest.escalation, desk.proposals()) == ("key_leaked", [])
+
+
+async def test_the_contact_in_our_thread_is_believed_about_a_key_file(office, desk, acme, sent):
+    await office.receive(reply_to(sent, cut_short(our_key_file(desk, acme))))
+    assert desk.case(acme).latest.escalation == "key_leaked"
 
 
 async def test_a_key_sent_with_its_hidden_private_half_is_not_taken_after_a_restart(office, desk):

@@ -6,6 +6,7 @@ import pytest
 
 from bot.faults import Refusal
 from bot.keys.files import read_key, read_public_key
+from bot.keys.halves import Half
 from bot.mail.incoming import read
 from tests.desk import SETTINGS_FILE
 from tests.reading.samples import (
@@ -71,12 +72,12 @@ def test_a_weak_key_is_refused_unless_it_is_the_one_to_replace(releve, keygen, t
     assert pair.public == read_key(tmp_path / "id.pub", weak_allowed=True)
 
 
-def test_a_passphrase_stops_an_import_but_not_a_ban(keygen, tmp_path):
+def test_a_passphrase_stops_an_import_and_leaves_the_half_unproven(keygen, tmp_path):
     keygen("-t", "ed25519", "-a", "1", "-N", "passphrase")
     with pytest.raises(Refusal, match="encrypted"):
         read_key(tmp_path / "id")
     found = read(bytes(with_file((tmp_path / "id").read_bytes())))
-    assert found.leaked == (read_public_key(tmp_path / "id.pub"),)
+    assert found.leaked == (Half(read_public_key(tmp_path / "id.pub"), proven=False),)
 
 
 @pytest.mark.parametrize("form", ["OpenSSH", "PKCS8", "TraditionalOpenSSL"])

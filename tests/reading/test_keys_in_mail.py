@@ -10,6 +10,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization as s
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
+from bot.keys.halves import Half
 from bot.keys.public import PublicKey
 from bot.keys.redact import REMOVED, redact, squeezed
 from bot.mail.incoming import read
@@ -127,7 +128,8 @@ def test_a_private_key_is_cut_out_and_its_half_named_however_it_is_sent(way):
         raw = bytes(WAYS[way](file))
         assert holds_part_of(everything_in(raw), file), form
         found = read(raw)
-        assert (found.private_key, found.leaked, found.keys) == (True, (PUBLIC[name],), ()), form
+        half = Half(PUBLIC[name], proven=True)
+        assert (found.private_key, found.leaked, found.keys) == (True, (half,), ()), form
         assert not holds_part_of(everything_in(found.stored), file), form
         assert not holds_part_of(found.text + found.new_text + found.forwarded_text, file), form
 
@@ -162,7 +164,7 @@ def test_a_binary_or_twice_encoded_private_key_is_cut_too():
     twice = base64.encodebytes(private_file("rsa").encode()).decode()
     for message in (with_file(der, "key.der"), mail(f"Voici :\n\n{twice}")):
         found = read(bytes(message))
-        assert found.leaked == (PUBLIC["rsa"],)
+        assert found.leaked == (Half(PUBLIC["rsa"], proven=True),)
         assert len(found.stored) < 900
 
 
@@ -234,6 +236,16 @@ def test_redaction_takes_tokens_and_leaves_what_is_public():
     public = f"{PUBLIC['rsa'].line} {OTHER.fingerprint}\n{public_pem('rsa')}"
     warning = "Never send the file that starts with -----BEGIN OPENSSH PRIVATE KEY-----, please."
     assert redact(f"{public} {TOKEN} {warning}") == f"{public} {REMOVED} {warning}"
+
+
+def test_a_file_whose_secret_is_locked_or_missing_only_names_its_half():
+    openssh, putty = private_file("ed25519"), putty_file()
+    for file in (
+        "".join(openssh.splitlines(keepends=True)[:4]),
+        putty.replace("Encryption: none", "Encryption: aes256-cbc"),
+        putty.partition("Private-Lines")[0] + "Private-MAC: " + "ab" * 32,
+    ):
+        assert read(bytes(mail(file))).leaked == (Half(PUBLIC["ed25519"], proven=False),), file
 
 
 def test_a_private_key_that_claims_anothers_public_half_bans_nothing():

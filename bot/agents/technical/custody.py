@@ -1,5 +1,7 @@
 """Keys coming into our hands and leaving them."""
 
+from typing import Any
+
 from bot.agents import lifecycle, notices
 from bot.faults import Refusal
 from bot.keys.private import KeyPair
@@ -108,6 +110,17 @@ def _attach_adopted(work: Work, case: Case, fingerprint: str) -> None:
     lifecycle.involve(work, rotation)
 
 
+def ask_to_ban(work: Work, fingerprint: str, sender: str) -> None:
+    """For a connection's key that a private key file names, and does not prove to be."""
+    key = keyring.find(work.tx, fingerprint)
+    assert key and key.connection_id
+    if not proposals.open_with_key(work.tx, unique := f"ban:{fingerprint}"):
+        connection = connections.get(work.tx, key.connection_id)
+        action = do.Ban(connection.id, fingerprint)
+        facts: dict[str, Any] = {"sender": sender, "fingerprint": fingerprint}
+        notices.propose(work, "leak.claimed", [action], connection, key=unique, **facts)
+
+
 def ban(work: Work, public: PublicKey) -> None:
     """Its private half was sent to us. A flow that uses it is never cut: a person decides."""
     key = keyring.find(work.tx, public.fingerprint)
@@ -116,6 +129,8 @@ def ban(work: Work, public: PublicKey) -> None:
     if key is None:
         keyring.add(work.tx, work.vault, public, Origin.LEAKED, None, work.now)
     keyring.change(work.tx, public.fingerprint, banned_at=work.now)
+    if asked := proposals.open_with_key(work.tx, f"ban:{public.fingerprint}"):
+        proposals.close(work.tx, asked.id, "withdrawn", None, work.now)
     case = work.case(key.connection_id) if key and key.connection_id else None
     work.record("key_banned", case.connection if case else None, fingerprint=public.fingerprint)
     if case is None:
