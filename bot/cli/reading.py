@@ -61,7 +61,7 @@ def history(name: Name, json: Json = False) -> None:
             view.actor_name(t, e.actor),
             view.sentence(t, e),
         ]
-        for e in entries
+        for e in view.worth_reading(entries)
     ]
     print_table(_headings(t, "when", "who", "what"), rows)
 

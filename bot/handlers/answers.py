@@ -165,7 +165,9 @@ def _carry_out(work: Work, turn: Turn, action: do.Action) -> Message:
         offered += keyboard.late_refusal(work, t, action.request)
     elif len(concerned := {entry.connection_id for entry in entries} - {None}) == 1:
         case = work.case(concerned.pop() or 0)
-        others = (b for b in next_steps(work, t, case) if type(b.meaning) is not type(action))
+        # A new rotation mails the partner: it must not be a stray tap after the last one's end.
+        unlikely = {type(action)} if isinstance(action, do.Add) else {type(action), do.Rotate}
+        others = (b for b in next_steps(work, t, case) if type(b.meaning) not in unlikely)
         offered += [*others, show(t("telegram.status"), "status", case)]
     more = t("common.and_more", count=left) if left else None
     return Message(paragraphs(said, more), buttons=tuple(offered))

@@ -88,7 +88,7 @@ def _list(work: Work, line: Line) -> Message:
 
 def _history(work: Work, line: Line) -> Message:
     t, connection = line.t, _case(work, line).connection
-    entries = journal.of_connection(work.tx, connection.id)[::-1]
+    entries = journal_view.worth_reading(journal.of_connection(work.tx, connection.id))[::-1]
 
     def item(entry: journal.Entry) -> Item:
         who, what = journal_view.actor_name(t, entry.actor), journal_view.sentence(t, entry)
@@ -122,7 +122,7 @@ def _proposals(work: Work, line: Line) -> Message:
         if not waiting:
             raise Refusal("telegram.proposal_gone", number=line.number)
     if len(waiting) == 1:
-        return proposal_view.card(work, t, waiting[0])
+        return proposal_view.card(work, t, waiting[0], chat=True)
 
     def item(one: proposals.Proposal) -> Item:
         text = t("proposal.numbered", number=one.id, question=proposal_view.headline(work, t, one))

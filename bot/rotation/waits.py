@@ -1,6 +1,6 @@
 """Who each connection is waiting for. Nothing waits without an owner and a deadline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 
 from bot.rotation.model import Approval, Case, Protocol, Rotation
@@ -29,7 +29,11 @@ def wait_of(case: Case, policy: Policy, now: datetime) -> Wait | None:
     if connection.trouble and connection.trouble_since:
         return _for_person(connection.trouble, connection.trouble_since, policy, now)
     if connection.protocol is Protocol.SFTP and not connection.recipients:
-        return _for_person("needs_contact", connection.contact_asked_at or now, policy, now)
+        asked = _for_person("needs_contact", connection.contact_asked_at or now, policy, now)
+        # Months before it is needed, a missing address is no reason to alarm the whole team.
+        needed = min(policy.starts_on(connection), connection.expires_on)
+        start = datetime.combine(needed, time(), now.tzinfo)
+        return asked if rotation else replace(asked, deadline=max(asked.deadline, start))
     if wait is None and connection.expires_on < now.date():
         return _for_person("expired", _end_of(connection.expires_on, now), policy, now)
     return wait

@@ -23,7 +23,7 @@ from bot.views.message import MAX_LISTED, Message, paragraphs, section
 
 OUTAGE = "outage:"
 _HORIZON = timedelta(days=30)
-_ALARMS = frozenset({"expiry_alert", "step_failed"})
+_ALARMS = frozenset({"expiry_alert", "step_failed", "scans_missed"})
 _NOTEWORTHY = frozenset(
     {"mail_sent", "confirmed", "approved", "refused", "activated", "rolled_back", "retired"}
     | {"escalated", "cancelled", "bounced", "key_banned"}
@@ -38,6 +38,10 @@ class Agenda:
     proposals: list[Proposal]
     outages: dict[str, dict[str, str]]
     late: bool  # Something has waited past its deadline, so it is everyone's.
+
+    @property
+    def pressing(self) -> bool:
+        return bool(self.for_people or self.proposals or self.outages)
 
     @property
     def owners(self) -> set[Role]:
@@ -78,7 +82,13 @@ def alarms(work: Work, since: int) -> list[Entry]:
     return list(journal.of_kinds(work.tx, _ALARMS, since))
 
 
-def overview(work: Work, t: Texts, today: Agenda) -> str:
+def has_news(work: Work, since: int) -> bool:
+    if list(islice(journal.of_kinds(work.tx, _ALARMS | _NOTEWORTHY, since), 1)):
+        return True
+    return agenda(work).pressing
+
+
+def overview(work: Work, t: Texts, today: Agenda, *, calm: bool = True) -> str:
     """People first, then partners, then the calendar."""
 
     def waits(heading: str, pairs: list[tuple[Case, Wait]]) -> str:
@@ -99,7 +109,7 @@ def overview(work: Work, t: Texts, today: Agenda) -> str:
         section(t, t("briefing.outages"), outages),
         waits("briefing.for_people", today.for_people),
         section(t, t("briefing.proposals"), questions, total=len(today.proposals)),
-        None if today.for_people or today.proposals or outages else t("briefing.nobody_needed"),
+        t("briefing.nobody_needed") if calm and not today.pressing else None,
         t("briefing.takeover") if today.late else None,
         waits("briefing.for_others", today.for_others),
         section(t, t("briefing.expiries"), expiries, total=len(soon)),
@@ -118,7 +128,7 @@ def briefing(work: Work, t: Texts, topic: Briefing, *, by_mail: bool) -> Message
     body = paragraphs(
         listed("briefing.alarms", iter(raised)),
         topic.remark and t("briefing.remark", remark=topic.remark),
-        overview(work, t, today),
+        overview(work, t, today, calm=not raised),
         t("briefing.how", by_mail=by_mail) if today.proposals else None,
         listed("briefing.done", journal.of_kinds(work.tx, _NOTEWORTHY, topic.since)),
         t("briefing.head", head=journal.head(work.tx)),

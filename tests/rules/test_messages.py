@@ -174,3 +174,43 @@ def test_a_subject_arrives_as_written_wherever_its_line_is_folded(desk):
         mail = compose(desk.settings, nonce="n", to=["a@b.c"], subject=subject, body="", now=MONDAY)
         arrived = email.message_from_bytes(mail.as_bytes(), policy=email.policy.default)
         assert arrived["Subject"] == mail["Subject"] == subject
+
+
+def briefings(desk, person=OPERATOR):
+    return [text for text in desk.told(person) if "Briefing of" in text]
+
+
+async def test_a_quiet_week_brings_one_briefing(desk):
+    desk.add(days=300)
+    await desk.do(do.Scan())
+    await desk.wait(days=13)
+    assert [text.partition(",")[0] for text in briefings(desk)] == [
+        "Briefing of 4 January 2027",
+        "Briefing of 11 January 2027",
+    ]
+
+
+async def test_a_missing_contact_alarms_everyone_only_once_it_holds_up_a_rotation(desk):
+    desk.add(days=70, contacts=[])
+    await desk.wait(days=9)
+    assert len(briefings(desk)) == 7 and not briefings(desk, APPROVER)
+    await desk.wait(days=1)
+    assert "(LATE)" in briefings(desk, APPROVER)[0]
+
+
+@pytest.mark.parametrize(("days", "read_on"), [(65, "11 January"), (5, "9 January")])
+async def test_an_alert_disturbs_a_weekend_only_if_it_cannot_wait(desk, days, read_on):
+    desk.add(days=days, protocol="ftps")
+    await desk.wait(days=4)
+    desk.messages.clear()
+    await desk.wait(days=3)
+    assert briefings(desk)[0].startswith(f"ALERT: Briefing of {read_on} 2027, alerts: 1")
+    assert "renew it outside Relève" in briefings(desk)[0]
+    assert "Nothing needs anyone" not in briefings(desk)[0]
+
+
+async def test_the_team_learns_that_scans_were_missed(desk):
+    await desk.wait(days=2)
+    assert not desk.journal("scans_missed")
+    await desk.wait(hours=7 * 24)
+    assert "No scan between 6 January 2027 and 13 January 2027" in briefings(desk)[-1]

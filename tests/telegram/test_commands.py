@@ -246,3 +246,9 @@ async def test_claude_acts_on_free_text_and_reset_clears_its_memory(office):
         await office.ask("/reset")
         assert (remembered(), len(claude.requests)) == ([], calls)
         await office.orchestrator.close()
+
+
+async def test_a_new_rotation_is_offered_with_the_status_and_not_after_any_change(office):
+    office.desk.add("Acme", days=300)
+    assert (await office.ask("/set acme langue=fr")).labels == ["Status"]
+    assert "Rotate now" in (await office.ask("/status acme")).labels
