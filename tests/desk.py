@@ -147,7 +147,7 @@ class Desk:
 
     # The outside world.
 
-    async def send(self, mail):
+    async def send(self, mail, only=()):
         if self.mail_fault:
             raise self.mail_fault
         self.mails.append(mail)

@@ -1,6 +1,6 @@
 """Mail to partners and to the team."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from email.message import EmailMessage
@@ -11,9 +11,10 @@ from bot.delivery.lane import Job
 from bot.faults import Deferred, Rejected
 from bot.keys.redact import redact
 from bot.mail import compose
-from bot.mail.smtp import Mailer, RecipientsDeferred
-from bot.rotation.effects import News, PartnerMail, TeamMail
-from bot.store import letters, rotations
+from bot.mail.smtp import Mailer, RecipientsDeferred, Unanswered
+from bot.rotation.effects import ApprovalCard, News, PartnerMail, TeamMail
+from bot.rotation.model import Request
+from bot.store import approvals, letters, outbox, rotations
 from bot.store.letters import Letter
 from bot.store.work import Work
 from bot.views import notices as notice_view
@@ -21,6 +22,7 @@ from bot.views.message import Message, texts_for
 from bot.views.partner_mail import partner_mail
 
 _RETRIES_FOR_THE_REST = 5  # A quarter of an hour, which outlasts greylisting.
+_Outcome = Callable[[Work], None]  # Records what came of a mail.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,44 +40,78 @@ class MailCourier:
     async def __call__(self, job: Job) -> None:
         effect = job.owed.effect
         assert isinstance(effect, PartnerMail | TeamMail)
-        if isinstance(effect, PartnerMail):
-            await self._to_partner(job, effect)
-        else:
-            await self._to_team(job, effect)
+        try:
+            if isinstance(effect, PartnerMail):
+                outcome = await self._to_partner(job, effect)
+            else:
+                outcome = await self._to_team(job, effect)
+        except Unanswered:
+            await job.store.run(lambda work: outbox.doubt(work.tx, job.owed))
+            raise
 
-    async def _to_partner(self, job: Job, effect: PartnerMail) -> None:
+        def record(work: Work) -> None:
+            if job.owed.interrupted:
+                _may_have_left(work, effect, job.owed.nonce)
+            if outcome:
+                outcome(work)
+
+        await job.finish(record)
+
+    async def _to_partner(self, job: Job, effect: PartnerMail) -> _Outcome | None:
         if self.refresh_table and (effect.template == "first" or effect.stage):
             await self.refresh_table()  # Someone may have corrected the contact this morning.
         parcel = await job.store.look(_partner_mail, effect, job.owed.nonce)
         if parcel is None:
-            return
+            return None
         try:
-            send = partial(self.mailer.send, only=parcel.to) if parcel.earlier else self.mailer.send
-            refused = await send(parcel.mail)
+            refused = await self.mailer.send(parcel.mail, parcel.to)
         except Rejected as error:
-            await job.finish(partial(_partner_mail_rejected, effect=effect, cause=str(error)))
+            return partial(_partner_mail_rejected, effect=effect, cause=str(error))
         except RecipientsDeferred as error:
             await job.store.run(_partner_mail_sent, effect, parcel, error.refused, error.deferred)
             if not (parcel.earlier and job.owed.attempts >= _RETRIES_FOR_THE_REST):
                 raise
-            await job.finish(partial(_give_up, effect=effect, deferred=error.deferred))
-        else:
-            await job.finish(lambda work: _partner_mail_sent(work, effect, parcel, refused))
+            return partial(_give_up, effect=effect, deferred=error.deferred)
+        return partial(_partner_mail_sent, effect=effect, parcel=parcel, refused=refused)
 
-    async def _to_team(self, job: Job, effect: TeamMail) -> None:
-        mail = await job.store.look(_team_mail, effect, job.owed.nonce)
-        if mail is None:
-            return
+    async def _to_team(self, job: Job, effect: TeamMail) -> _Outcome | None:
+        prepared = await job.store.look(_team_mail, effect, job.owed.nonce)
+        if prepared is None:
+            return None
+        mail, copy = prepared
         try:
             cause = "; ".join((await self.mailer.send(mail)).values())
         except Rejected as error:
             cause = str(error)
         if cause:
-            await job.finish(lambda work: _team_mail_rejected(work, effect, cause))
+            return partial(_team_mail_rejected, effect=effect, cause=cause)
+        return (lambda work: letters.add(work.tx, copy)) if copy else None
+
+
+def _may_have_left(work: Work, effect: PartnerMail | TeamMail, nonce: str) -> None:
+    """An attempt ended with no answer on record. If the mail is moot by now, this is its trace."""
+    if isinstance(effect, PartnerMail):
+        rotation, template = effect.rotation, effect.template
+    elif request := _request_in(work, effect):
+        rotation, template = request.rotation_id, letters.APPROVAL_REQUEST
+    else:
+        return
+    facts = {"template": template, "message_id": compose.message_id(work.settings, nonce)}
+    work.record("mail_in_doubt", rotations.get(work.tx, rotation), **facts)
+
+
+def _request_in(work: Work, effect: TeamMail) -> Request | None:
+    topic = effect.topic
+    return approvals.get(work.tx, topic.request) if isinstance(topic, ApprovalCard) else None
 
 
 def _built(
-    work: Work, nonce: str, to: tuple[str, ...], message: Message, body: str, thread: list[str]
+    work: Work,
+    nonce: str,
+    to: tuple[str, ...],
+    message: Message,
+    body: str,
+    thread: Sequence[str] = (),
 ) -> EmailMessage:
     mail = compose.compose(
         work.settings,
@@ -91,6 +127,13 @@ def _built(
     for attachment in message.attachments:
         compose.attach(mail, attachment.name, attachment.media_type, attachment.content)
     return mail
+
+
+def _letter(
+    work: Work, mail: EmailMessage, rotation: int, template: str, to: tuple[str, ...]
+) -> Letter:
+    message_id, subject = str(mail["Message-ID"]), str(mail["Subject"])
+    return Letter(message_id, rotation, template, subject, to, work.now, mail.as_bytes())
 
 
 def _partner_mail(work: Work, effect: PartnerMail, nonce: str) -> _Parcel | None:
@@ -131,8 +174,8 @@ def _partner_mail_sent(
         facts = {"template": effect.template, "to": accepted, "message_id": earlier.message_id}
         work.record("mail_sent", rotation, **facts)
     elif accepted:
-        sent = (effect.rotation, effect.template, str(mail["Subject"]), accepted, work.now)
-        communication.sent(work, effect, Letter(str(mail["Message-ID"]), *sent, mail.as_bytes()))
+        letter = _letter(work, mail, effect.rotation, effect.template, accepted)
+        communication.sent(work, effect, letter)
     for address, reason in refused.items():
         if case := work.case_of(effect.rotation):
             communication.bounced(work, case.connection, address, reason)
@@ -151,13 +194,20 @@ def _partner_mail_rejected(work: Work, effect: PartnerMail, cause: str) -> None:
         lifecycle.escalate(work, case.open, "mail_rejected", cause[:200])
 
 
-def _team_mail(work: Work, effect: TeamMail, nonce: str) -> EmailMessage | None:
+def _team_mail(
+    work: Work, effect: TeamMail, nonce: str
+) -> tuple[EmailMessage, Letter | None] | None:
+    """The mail and, of an approval request, a copy without its token, for the evidence."""
     person = work.settings.person(effect.person)
     message = person and notice_view.render(work, effect.topic, person, by_mail=True)
     if not (person and person.email and message):
         return None
-    body = notice_view.as_mail(texts_for(work.settings, person), message)
-    return _built(work, nonce, (person.email,), message, body, [])
+    to, body = (person.email,), notice_view.as_mail(texts_for(work.settings, person), message)
+    mail = _built(work, nonce, to, message, body)
+    if (request := _request_in(work, effect)) is None:
+        return mail, None
+    copy = _built(work, nonce, to, replace(message, title=redact(message.title)), redact(body))
+    return mail, _letter(work, copy, request.rotation_id, letters.APPROVAL_REQUEST, to)
 
 
 def _team_mail_rejected(work: Work, effect: TeamMail, cause: str) -> None:

@@ -65,7 +65,7 @@ def author(work: Work, mail: Incoming) -> str:
 
 def _by_thread(work: Work, mail: Incoming) -> list[Rotation]:
     for message_id in islice((one for one in mail.thread if one.startswith("<releve.")), _MOST):
-        for number in letters.rotations_of(work.tx, [message_id]):
+        if number := letters.rotation_of(work.tx, message_id):
             return [rotations.get(work.tx, number)]
     return []
 

@@ -33,6 +33,10 @@ class RecipientsDeferred(Deferred):
         self.refused = refused
 
 
+class Unanswered(Unavailable):
+    """The link died during a mail, which the server may have taken (RFC 1047)."""
+
+
 class Mailer:
     def __init__(self, settings: Settings) -> None:
         self._address = settings.mail.address
@@ -54,6 +58,9 @@ class Mailer:
                 if _stops_all_mail(error):
                     raise
                 raise (Deferred if error.code < 500 else Rejected)(_said(error)) from error
+            except OSError as error:
+                server.close()  # Or QUIT would wait for its own timeout.
+                raise Unanswered(self._fault(error)) from error
         return _refused_for_good(refusals)
 
     @asynccontextmanager
@@ -76,10 +83,13 @@ class Mailer:
             async with server:
                 yield server
         except (aiosmtplib.SMTPException, OSError) as error:
-            cause = _said(error) if isinstance(error, SMTPResponseException) else str(error)
-            raise Unavailable(f"{smtp.host}:{smtp.port}: {cause}") from error
+            raise Unavailable(self._fault(error)) from error
         finally:
             server.close()
+
+    def _fault(self, error: Exception) -> str:
+        cause = _said(error) if isinstance(error, SMTPResponseException) else error
+        return f"{self._smtp.host}:{self._smtp.port}: {cause}"
 
 
 def _said(answer: SMTPResponse | SMTPResponseException) -> str:

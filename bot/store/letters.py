@@ -1,6 +1,5 @@
-"""The mails that a server accepted for a partner: each rotation's thread, and its evidence."""
+"""The mails that a server accepted about a rotation: its thread, and its approval requests."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,6 +7,8 @@ from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text, select
 
 from bot.store.rotations import rotations
 from bot.store.schema import Moment, Strings, Tx, columns_of, metadata
+
+APPROVAL_REQUEST = "approval_request"  # The template of the one mail to the team that is kept.
 
 letters = Table(
     "letters",
@@ -20,6 +21,7 @@ letters = Table(
     Column("sent_at", Moment, nullable=False, index=True),
     Column("raw", LargeBinary),
 )
+_TO_PARTNER = letters.c.template != APPROVAL_REQUEST
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,17 +50,21 @@ def set_recipients(tx: Tx, message_id: str, recipients: tuple[str, ...]) -> None
 
 
 def thread(tx: Tx, rotation: int) -> list[Letter]:
+    return [one for one in of_rotation(tx, rotation) if one.template != APPROVAL_REQUEST]
+
+
+def of_rotation(tx: Tx, rotation: int) -> list[Letter]:
     query = select(letters).where(letters.c.rotation_id == rotation).order_by(letters.c.sent_at)
     return [Letter(*row) for row in tx.execute(query)]
 
 
-def rotations_of(tx: Tx, message_ids: Sequence[str]) -> set[int]:
-    query = select(letters.c.rotation_id).where(letters.c.message_id.in_(message_ids))
-    return set(tx.scalars(query))
+def rotation_of(tx: Tx, message_id: str) -> int | None:
+    query = select(letters.c.rotation_id).where(letters.c.message_id == message_id, _TO_PARTNER)
+    return tx.scalars(query).first()
 
 
 def recipients_since(tx: Tx, since: datetime) -> list[str]:
-    sent = tx.scalars(select(letters.c.recipients).where(letters.c.sent_at > since))
+    sent = tx.scalars(select(letters.c.recipients).where(letters.c.sent_at > since, _TO_PARTNER))
     return [address for recipients in sent for address in recipients]
 
 

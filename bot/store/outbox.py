@@ -116,6 +116,10 @@ def recover(tx: Tx, lane: Lane, running: list[int]) -> None:
     tx.execute(outbox.update().where(orphaned).values(claimed=False, interrupted=True))
 
 
+def doubt(tx: Tx, owed: Owed) -> None:
+    tx.execute(_UPDATE, {"number": owed.id, "interrupted": True})
+
+
 def doubt_all(tx: Tx) -> None:
     """Any row of a backup may have had its effect since: a target is asked before it is run."""
     tx.execute(outbox.update().values(claimed=False, interrupted=True))

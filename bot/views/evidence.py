@@ -91,7 +91,7 @@ def _concerns(entry: Entry, rotation: Rotation) -> bool:
 
 
 def _mails(work: Work, t: Texts, rotation: Rotation) -> Iterator[Mail]:
-    for letter in letters.thread(work.tx, rotation.id):
+    for letter in letters.of_rotation(work.tx, rotation.id):
         to = ", ".join(letter.recipients)
         yield Mail(letter.sent_at, "sent", to, letter.subject, letter.raw or b"")
     for row in inbox.of_rotation(work.tx, rotation.id):

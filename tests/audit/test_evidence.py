@@ -61,8 +61,9 @@ async def test_the_archive_holds_the_mails_and_the_approval_and_no_secret(make_d
 
     _, files = export(desk, tmp_path / "acme.zip")
     mails = sorted(name.split("-")[1] for name in files if name.startswith("mails/"))
-    assert mails == ["received.eml", "received.txt", "sent.eml", "sent.eml"]
-    everything = b"".join(files.values()).decode()
+    assert mails == ["received.eml", "received.txt", *["sent.eml"] * 4]
+    everything = b"".join(files.values()).decode().replace("=\r\n", "")
+    assert asked["Message-ID"] in everything and "subject=3D[removed]" in everything
     assert "It is installed." in everything and "From: approver@team.example" in everything
     for secret in (token[-12:], "PRIVATE KEY", "Neighbour", "neighbour.example"):
         assert secret not in everything
@@ -76,7 +77,7 @@ async def test_the_archive_holds_the_mails_and_the_approval_and_no_secret(make_d
     later = desk.clock.now.replace(year=2040)
     desk.store.write(lambda work: retention.purge(work.tx, work.settings.retention, later))
     _, files = export(desk, tmp_path / "later.zip", "--language", "fr")
-    assert files["summary.html"].decode().count("n’est plus conservé") == 4
+    assert files["summary.html"].decode().count("n’est plus conservé") == 6
 
 
 async def test_it_is_checked_with_no_settings_and_against_the_installation(

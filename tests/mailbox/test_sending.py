@@ -1,5 +1,7 @@
 """The mail lane, against a real SMTP server that says no in each of its ways."""
 
+from datetime import date
+
 import pytest
 
 from bot.delivery.lane import Lane
@@ -108,6 +110,48 @@ async def test_a_dead_or_silent_server_is_an_outage(desk, servers, monkeypatch):
     await servers.smtp.stop()
     with pytest.raises(Unavailable, match="Error connecting"):
         await desk.settle()
+    await servers.smtp.start()
+    await desk.settle()
+    assert desk.journal("mail_in_doubt") == []  # No mail had begun.
+
+
+def after_taking_the_next_mail(servers, mishap):
+    take = servers.outgoing.handle_DATA
+
+    async def once(*arguments):
+        del servers.outgoing.handle_DATA
+        answer = await take(*arguments)
+        await mishap()
+        return answer
+
+    servers.outgoing.handle_DATA = once
+
+
+@pytest.mark.parametrize("still_wanted", [True, False])
+async def test_a_mail_whose_answer_was_lost_is_journaled_as_in_doubt(desk, servers, still_wanted):
+    acme = await desk.emailed()
+    after_taking_the_next_mail(servers, servers.smtp.stop)
+    with pytest.raises(Unavailable):
+        await desk.do(do.Remind(acme))
+    if not still_wanted:
+        desk.act(do.Confirm(acme))
+    await servers.smtp.start()
+    await desk.settle()
+
+    [doubt] = desk.journal("mail_in_doubt")
+    assert doubt.facts["message_id"] == servers.outgoing.to(FIRST)[1]["Message-ID"]
+    assert desk.case(acme).reminders == len(desk.journal("mail_sent")) - 1 == int(still_wanted)
+
+
+async def test_so_is_one_that_was_leaving_when_the_daemon_died(desk):
+    acme = await desk.emailed()
+    desk.act(do.Remind(acme))
+    desk.store.write(lambda work: outbox.claim(work.tx, "mail", work.now))
+    desk.restart()
+    await desk.do(do.Cancel(acme, date(2027, 2, 1)))
+    await desk.lanes["mail"].turn(idle=0)
+    assert [entry.facts["template"] for entry in desk.journal("mail_in_doubt")] == ["reminder"]
+    assert (len(desk.journal("mail_sent")), desk.mails_to(FIRST)) == (1, [])
 
 
 async def test_nothing_is_sent_in_clear_where_starttls_is_asked_for(tmp_path, servers):
