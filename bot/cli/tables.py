@@ -103,14 +103,16 @@ def setup(dry_run: DryRun = False) -> None:
         asked = bool(lacks) and sys.stdin.isatty()
         return not dry_run and (not asked or agrees(t("airtable.go_on")))
 
-    with setup.opened(settings) as base:
-        layout = asyncio.run(setup.prepare(here.store, base, here.actor, agreed))
-        base.cool_down()
-    if layout is None:
-        return
-    if faults := setup.faults(layout, settings):
-        raise Refusal("airtable.alert", faults=faults, count=len(faults))
-    print(t("airtable.ready"))
+    async def prepare() -> None:
+        async with setup.opened(settings) as base:
+            layout = await setup.prepare(here.store, base, here.actor, agreed)
+        if layout is None:
+            return
+        if faults := setup.faults(layout, settings):
+            raise Refusal("airtable.alert", faults=faults, count=len(faults))
+        print(t("airtable.ready"))
+
+    asyncio.run(prepare())
 
 
 @airtable.command()
@@ -125,15 +127,19 @@ def sync() -> None:
 
     here = context.current
     store, actor, t = here.store, here.actor, here.texts
-    with setup.opened(here.settings) as base:
-        if daemon_is_running(here.settings):
-            store.write(lambda work: work.by(actor).record("airtable.sync_asked"))
-            print(t("airtable.daemon_syncs"))
-            return
-        exchange = Exchange(store, base)
-        with working("progress.sync"):
-            asyncio.run(exchange.catch_up())
-            base.cool_down()
+    if here.settings.airtable and daemon_is_running(here.settings):
+        store.write(lambda work: work.by(actor).record("airtable.sync_asked"))
+        print(t("airtable.daemon_syncs"))
+        return
+
+    async def merge() -> Exchange:
+        async with setup.opened(here.settings) as base:
+            exchange = Exchange(store, base)
+            await exchange.catch_up()
+        return exchange
+
+    with working("progress.sync"):
+        exchange = asyncio.run(merge())
     print(t("airtable.in_step", count=len(store.read(lambda w: connections.all_names(w.tx)))))
     if faults := exchange.faults:
         raise Refusal("airtable.alert", faults=faults, count=len(faults))

@@ -1,7 +1,7 @@
 """Making the base ready, and checking that it still is."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,18 +31,21 @@ class Lack:
     columns: list[Json]
 
 
-@contextmanager
-def opened(settings: Settings) -> Iterator[Base]:
+@asynccontextmanager
+async def opened(settings: Settings) -> AsyncIterator[Base]:
     """For a command, whose author wants the remedy and not a retry."""
     if settings.airtable is None:
         raise Refusal("airtable.not_set")
+    base = Base(settings)
     try:
-        with closing(Base(settings)) as base:
-            yield base
+        yield base
     except Down as down:
         raise Refusal(f"airtable.{down.reason}", cause=str(down)) from None
     except Rejected as error:
         raise Refusal("airtable.write_refused", cause=str(error)) from None
+    finally:
+        base.close()
+        await base.cool_down()
 
 
 def _accepted(tables: list[Json], earlier: Layout | None, settings: Settings) -> Layout | None:
@@ -110,7 +113,7 @@ def faults(layout: Layout, settings: Settings) -> list[Fault]:
 
 async def check(settings: Settings, earlier: Layout | None = None) -> list[Refusal]:
     """For `releve doctor`. `earlier` is `snapshot.known_layout`: it finds renamed columns."""
-    with opened(settings) as base:
+    async with opened(settings) as base:
         assert settings.airtable
         tables = await base.tables()
         if (layout := layouts.follow(tables, earlier, settings)) is None:

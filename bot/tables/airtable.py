@@ -99,10 +99,10 @@ class Base:
         method = "PATCH" if keys or "id" in batch[0] else "POST"
         return _records(await self._call(method, self._base.table(table).urls.records, json=body))
 
-    def cool_down(self) -> None:
+    async def cool_down(self) -> None:
         """Wait out the second of our last calls, which the next process cannot know about."""
         if self._answered:
-            time.sleep(max(self._answered[-1] + 1 - time.monotonic(), 0))
+            await asyncio.sleep(self._answered[-1] + 1 - time.monotonic())
 
     def close(self) -> None:
         self._api.session.close()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -11,7 +12,7 @@ from bot.rotation import actions as do
 from bot.store import runs
 from bot.sync import loop, setup
 from bot.sync.loop import Sync
-from bot.tables.airtable import Base
+from bot.tables.airtable import PER_SECOND, Base
 from bot.views.message import texts_for
 from tests.desk import SETTINGS_FILE, make_settings
 from tests.servers.airtable import ORIGINAL, Airtable
@@ -295,6 +296,17 @@ async def test_the_check_names_the_remedy(tmp_path, airtable, section, remedy):
     with pytest.raises(Refusal) as refusal:
         await setup.check(settings)
     assert remedy in texts_for(settings).refusal(refusal.value)
+
+
+async def test_a_command_right_after_the_check_stays_within_the_rate(tmp_path):
+    with Airtable() as airtable:
+        airtable.original()
+        settings = make_settings(tmp_path, airtable=airtable.settings)
+        await setup.check(settings)
+        with closing(Base(settings)) as base:
+            for _ in range(PER_SECOND):
+                await base.tables()
+        assert airtable.penalties == 0
 
 
 async def test_the_check_lists_missing_and_unusable_columns(tmp_path, airtable):
