@@ -214,3 +214,11 @@ async def test_the_team_learns_that_scans_were_missed(desk):
     assert not desk.journal("scans_missed")
     await desk.wait(hours=7 * 24)
     assert "No scan between 6 January 2027 and 13 January 2027" in briefings(desk)[-1]
+
+
+async def test_a_partner_who_confirms_after_the_escalation_is_no_longer_called_silent(desk):
+    acme = await desk.emailed(**LOGIN)
+    await desk.wait(days=10)
+    desk.install(acme)
+    await desk.reply(acme)
+    assert "Next: confirmed since the escalation" in last(desk, "wrote to us").text
