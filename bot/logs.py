@@ -1,56 +1,56 @@
 """Structured logs on standard error, with no secret in them."""
 
+import json
 import logging
 import re
 import sys
-from functools import partial
-
-import structlog
-from structlog.typing import EventDict
+from datetime import UTC, datetime
+from typing import Any
 
 from bot.config import Settings
 from bot.keys.redact import REMOVED, redact
 
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:]*:[^\s/]*(?=@)")
+_NOT_EXTRA = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
-def _without_secrets(settings: Settings, _: object, __: str, event: EventDict) -> EventDict:
-    """Before rendering, since JSON would escape a password's quotes and accents out of sight."""
+class Formatter(logging.Formatter):
+    """One JSON object a line or, for a terminal, a plain line."""
 
-    def clean(value: object) -> object:
+    def __init__(self, settings: Settings, *, plain: bool = False) -> None:
+        super().__init__()
+        self._settings = settings
+        self._plain = plain
+
+    def format(self, record: logging.LogRecord) -> str:
+        head = {
+            "timestamp": datetime.fromtimestamp(record.created, UTC).isoformat("T", "milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "event": self._clean(record.getMessage()),
+        }
+        facts = self._clean({k: v for k, v in vars(record).items() if k not in _NOT_EXTRA})
+        trace = self._clean(self.formatException(record.exc_info)) if record.exc_info else ""
+        if self._plain:
+            line = " ".join([*head.values(), *(f"{key}={v!r}" for key, v in facts.items())])
+            return f"{line}\n{trace}".rstrip()
+        return json.dumps(head | facts | ({"exception": trace} if trace else {}))
+
+    def _clean(self, value: object) -> Any:
+        """Before rendering, which would escape a password's quotes and accents out of sight."""
         if isinstance(value, int | float | None):
             return value
         if isinstance(value, list | tuple):
-            return [*map(clean, value)]
+            return [*map(self._clean, value)]
         if isinstance(value, dict):
-            return {key: clean(item) for key, item in value.items()}
-        return _URL_PASSWORD.sub(REMOVED, redact(settings.without_secrets(str(value))))
-
-    return {key: clean(value) for key, value in event.items()}
-
-
-def formatter(settings: Settings) -> logging.Formatter:
-    readable = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
-    return structlog.stdlib.ProcessorFormatter(
-        foreign_pre_chain=[
-            structlog.stdlib.add_log_level,
-            structlog.stdlib.add_logger_name,
-            structlog.stdlib.ExtraAdder(),
-            structlog.processors.TimeStamper("iso"),
-            structlog.processors.format_exc_info,
-        ],
-        processors=[
-            structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-            partial(_without_secrets, settings),
-            readable if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
-        ],
-    )
+            return {str(key): self._clean(item) for key, item in value.items()}
+        return _URL_PASSWORD.sub(REMOVED, redact(self._settings.without_secrets(str(value))))
 
 
 def configure(settings: Settings) -> None:
     """The level is ours alone: below warnings, libraries print credentials, mails and prompts."""
     handler = logging.StreamHandler()
-    handler.setFormatter(formatter(settings))
+    handler.setFormatter(Formatter(settings, plain=sys.stderr.isatty()))
     level = logging.getLevelNamesMapping()[settings.monitoring.log_level.upper()]
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(level)

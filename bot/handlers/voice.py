@@ -17,7 +17,7 @@ class Voice:
         self._transcriber = Transcriber(model, idle_seconds=speech.idle_minutes * 60)
 
     async def hear(self, turn: Turn) -> str | Message:
-        partners = await turn.store.look(lambda work: connections.partners(work.tx))
+        partners = await turn.store.look(lambda work: sorted({*connections.partners(work.tx)}))
         heard = await self._transcriber.transcribe(lambda: turn.download(MAX_BYTES), partners)
         if not heard.text:
             return Message(turn.t("voice.nothing"))

@@ -7,12 +7,11 @@ a Jinja template for `fr` and one for `en`. Mails to partners are whole files un
 import shlex
 import tomllib
 from datetime import date, datetime
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from babel import dates
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from bot.faults import Refusal
@@ -20,18 +19,11 @@ from bot.rotation.model import Language
 from bot.rotation.names import fold
 
 _HERE = Path(__file__).parent
-_LOCALES = {Language.FR: "fr_FR", Language.EN: "en_GB"}
 
 
 @cache
 def catalogue(topic: str) -> dict[str, dict[str, str]]:
     return tomllib.loads((_HERE / "texts" / f"{topic}.toml").read_text(encoding="utf-8"))
-
-
-@lru_cache(maxsize=4096)
-def _long_date(day: date, language: Language) -> str:
-    text = dates.format_date(day, "long", _LOCALES[language])
-    return text.replace("1 ", "1er ", 1) if language is Language.FR and day.day == 1 else text
 
 
 def _of(name: str) -> str:
@@ -57,6 +49,7 @@ class Texts:
         self._jinja.filters |= {"day": self.day, "moment": self.moment}
         self._jinja.filters |= {"shell": shlex.quote, "de": _of}
         self._jinja.globals["t"] = self
+        self._months = self("common.months").split()
 
     def __call__(self, code: str, /, **facts: Any) -> str:
         if code not in self._templates:
@@ -79,7 +72,8 @@ class Texts:
             value = datetime.fromisoformat(value) if "T" in value else date.fromisoformat(value)
         if isinstance(value, datetime):
             value = value.astimezone(self._zone).date()
-        return _long_date(value, self.language)
+        day = "1er" if value.day == 1 and self.language is Language.FR else value.day
+        return f"{day} {self._months[value.month - 1]} {value.year}"
 
     def moment(self, value: datetime | str) -> str:
         if isinstance(value, str):

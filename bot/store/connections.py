@@ -1,6 +1,6 @@
 """The rows of the team's table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -44,6 +44,7 @@ connections = Table(
     Column("trouble_since", Moment),
 )
 
+_BATCH = 250
 _ALL = select(*(column for column in connections.c if column.name != "folded_name"))
 _ONE = _ALL.where(connections.c.id == bindparam("number"))
 _UPDATE = connections.update().where(connections.c.id == bindparam("number"))
@@ -100,6 +101,12 @@ def numbers(tx: Tx) -> list[int]:
     return list(tx.scalars(select(connections.c.id)))
 
 
+def in_batches(numbers: Collection[int]) -> Iterator[list[int]]:
+    """So that a large table is never in memory at once: Python seldom gives memory back."""
+    ordered = sorted(numbers)
+    return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
+
+
 def page(tx: Tx, skip: int, limit: int) -> list[int]:
     return list(tx.scalars(_PAGE, {"skip": skip, "limit": limit}))
 
@@ -145,5 +152,5 @@ def of_partner(tx: Tx, typed: str) -> list[int]:
 
 
 def partners(tx: Tx) -> list[str]:
-    query = select(connections.c.partner).distinct().order_by(connections.c.partner)
-    return list(tx.scalars(query))
+    """Each as many times as it has connections."""
+    return list(tx.scalars(select(connections.c.partner)))

@@ -26,6 +26,7 @@ class Store:
         self.settings = settings
         self._clock = clock
         self._thread = ThreadPoolExecutor(1, "store")
+        self._readers = ThreadPoolExecutor(2, "look")  # Each more would keep a cache of its own.
         self._bells: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.engine = open_engine(settings)
@@ -65,7 +66,8 @@ class Store:
 
     async def look(self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs) -> T:
         """`read` for the daemon."""
-        return await asyncio.to_thread(lambda: self.read(fn, *args, **kw))
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._readers, lambda: self.read(fn, *args, **kw))
 
     def _transact(self, engine: Engine, fn: Callable[[Work], T]) -> tuple[T, set[str]]:
         with engine.begin() as tx:
@@ -84,4 +86,5 @@ class Store:
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
+        self._readers.shutdown(cancel_futures=True)
         self.engine.dispose()

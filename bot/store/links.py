@@ -1,10 +1,10 @@
 """Each Airtable row's connection, and its cells as last seen: the base of the three-way merge."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, Table, Text, select
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, Table, Text, exists, select
 
 from bot.store.journal import journal
 from bot.store.schema import Tx, columns_of, metadata
@@ -21,6 +21,7 @@ links = Table(
     Column("gone", Boolean, nullable=False),
 )
 _c = links.c
+_ALL = select(links).order_by(_c.connection_id, _c.record)
 _CHUNK = 1000  # Databases limit a statement's parameters.
 
 
@@ -35,11 +36,12 @@ class Link:
     gone: bool = False  # Its row was deleted, and people were told.
 
 
-def read(tx: Tx, connections: Collection[int] | None = None) -> list[Link]:
-    query = select(links).order_by(_c.connection_id, _c.record)
-    if connections is not None:
-        query = query.where(_c.connection_id.in_(connections))
-    return [Link(*row) for row in tx.execute(query)]
+def each(tx: Tx) -> Iterator[Link]:
+    return (Link(*row) for row in tx.execute(_ALL.execution_options(yield_per=100)))
+
+
+def read(tx: Tx, connections: Collection[int]) -> list[Link]:
+    return [Link(*row) for row in tx.execute(_ALL.where(_c.connection_id.in_(connections)))]
 
 
 def put_all(tx: Tx, changed: Sequence[Link]) -> None:
@@ -53,8 +55,9 @@ def remove(tx: Tx, records: Sequence[str]) -> None:
         tx.execute(links.delete().where(_c.record.in_(records[start : start + _CHUNK])))
 
 
-def unnoted(tx: Tx, unless: Collection[str]) -> set[int]:
+def unnoted(tx: Tx, among: Collection[int], unless: Collection[str]) -> set[int]:
     """The connections whose notes lack a journal entry, those events aside."""
     j = journal.c
     newer = (j.connection_id == _c.connection_id, j.seq > _c.noted, j.event.not_in(unless))
-    return set(tx.scalars(select(j.connection_id).where(*newer).distinct()))
+    query = select(_c.connection_id).where(_c.connection_id.in_(among), exists().where(*newer))
+    return set(tx.scalars(query))

@@ -8,12 +8,11 @@ from typing import Generic, TypeVar
 
 from bot.rotation.model import Case
 from bot.rotation.waits import Wait, stands_until, wait_of
-from bot.store import journal
+from bot.store import connections, journal
 from bot.store.work import Work
 
 T = TypeVar("T")
 _FEW = 8  # Up to here, cases are quicker to read one by one.
-_BATCH = 250  # So that a large table is never in memory at once.
 
 
 class Watch(ABC, Generic[T]):
@@ -42,7 +41,7 @@ class Watch(ABC, Generic[T]):
             else:
                 stale = journal.concerned(work.tx, self._head)
                 stale.update(number for number, until in self._until.items() if until <= work.now)
-            for case in _cases(work, sorted(stale)):
+            for case in _cases(work, stale):
                 self._note(work, case)
             self._day, self._head = work.today, head
             return list(self._kept.values())
@@ -57,9 +56,9 @@ class Watch(ABC, Generic[T]):
             self._until[number] = until
 
 
-def _cases(work: Work, numbers: list[int]) -> Iterator[Case]:
+def _cases(work: Work, numbers: set[int]) -> Iterator[Case]:
     if len(numbers) <= _FEW:
         yield from map(work.case, numbers)
     else:
-        for start in range(0, len(numbers), _BATCH):
-            yield from work.cases(numbers[start : start + _BATCH])
+        for batch in connections.in_batches(numbers):
+            yield from work.cases(batch)

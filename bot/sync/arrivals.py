@@ -23,8 +23,8 @@ from bot.views.message import MAX_LISTED
 
 def take_in(work: Work, snapshot: Snapshot) -> list[Fault]:
     """Link each new row to the connection of its name, or add one. For a whole table only."""
-    known = {link.record: link for link in links.read(work.tx)}
-    present = {r: link.connection_id for r, link in known.items() if r in snapshot.rows}
+    known = {link.record: link.connection_id for link in links.each(work.tx)}
+    present = {record: number for record, number in known.items() if record in snapshot.rows}
     new = {r: row for r, row in snapshot.rows.items() if not present.get(r)}
     new = {record: row for record, row in new.items() if row.fields or row.faults}
     faults: list[Fault] = []
@@ -34,11 +34,14 @@ def take_in(work: Work, snapshot: Snapshot) -> list[Fault]:
     return faults
 
 
-def _link(work: Work, new: Snapshot, known: dict[str, Link], taken: set[int | None]) -> list[Fault]:
+def _link(
+    work: Work, new: Snapshot, known: dict[str, int | None], taken: set[int | None]
+) -> list[Fault]:
     records = {id(row): record for record, row in new.rows.items()}
     named = [row for row in new.rows.values() if "partner" in row.values]
     nameless = (row for row in new.rows.values() if "partner" not in row.values)
     faults = [fault for row in nameless for fault in row.faults_as_new()]
+    waiting = {link.record: link for link in links.each(work.tx) if link.connection_id is None}
     linked: dict[str, Link] = {}
     drafts: dict[str, tuple[Connection, Progress]] = {}
     for found in match(named, connections.everyone(work.tx), taken):
@@ -52,12 +55,12 @@ def _link(work: Work, new: Snapshot, known: dict[str, Link], taken: set[int | No
         elif all(plain(row.values.get(name, EMPTY[name])) == EMPTY[name] for name in GUARDED):
             drafts[record] = (Connection(**found.fields), row.progress)
         else:
-            linked[record] = _awaiting_a_click(record, found, known.get(record))
+            linked[record] = _awaiting_a_click(record, found, waiting.get(record))
     added = adoption.add_all(work, list(drafts.values()))
     linked |= {record: Link(record, one.id) for record, one in zip(drafts, added, strict=True)}
     # A connection may have had a row that was deleted, and a waiting row may have been spoilt.
     replaced = {link.connection_id for link in linked.values()} | {None}
-    former = [record for record, link in known.items() if link.connection_id in replaced]
+    former = [record for record, number in known.items() if number in replaced]
     links.remove(work.tx, former)
     links.put_all(work.tx, list(linked.values()))
     return faults
@@ -81,7 +84,7 @@ def _awaiting_a_click(record: str, found: Match, earlier: Link | None) -> Link:
 
 
 def _report_deletions(work: Work, snapshot: Snapshot) -> None:
-    absent = [link for link in links.read(work.tx) if link.record not in snapshot.rows]
+    absent = [link for link in links.each(work.tx) if link.record not in snapshot.rows]
     links.remove(work.tx, [link.record for link in absent if link.connection_id is None])
     gone = {link.connection_id: link for link in absent if link.connection_id and not link.gone}
     if not gone:

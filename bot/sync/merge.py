@@ -1,7 +1,7 @@
 """One merge, in one transaction: take in what people did, then say what to write."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 from pydantic_core import to_jsonable_python
@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from bot.agents import notices
 from bot.rotation.effects import News
 from bot.rotation.people import TABLE
-from bot.store import journal, links, marks
+from bot.store import connections, journal, links, marks
 from bot.store.work import Work
 from bot.sync import arrivals, push, questions
 from bot.sync.pull import our_values, pull
@@ -24,11 +24,12 @@ _ALERT_EVERY = timedelta(days=7)
 WAKING = ("airtable.set_up", "airtable.sync_asked")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Merged:
-    writes: list[Write]
-    behind: set[int]  # Connections left for a later merge.
-    faults: list[Fault]
+    writes: list[Write] = field(default_factory=list)
+    behind: set[int] = field(default_factory=set)  # Connections left for a later merge.
+    faults: list[Fault] = field(default_factory=list)
+    asks_anew: bool = False  # What waits for a click has changed.
 
 
 def merge(
@@ -38,12 +39,28 @@ def merge(
 
     At most `room` rows are, so that no notes cell is written long after it was read.
     """
-    work, layout, faults = work.by(TABLE), snapshot.layout, []
-    questions.settle(work, layout)
+    work, merged = work.by(TABLE), Merged()
+    questions.settle(work, snapshot.layout)
     if only is None:
-        faults = layout.faults(work.settings) + arrivals.take_in(work, snapshot)
-    cases = {case.connection.id: case for case in work.cases(only)}
-    before = links.read(work.tx, only)
+        merged.faults = snapshot.layout.faults(work.settings) + arrivals.take_in(work, snapshot)
+    for batch in connections.in_batches(connections.numbers(work.tx) if only is None else only):
+        _merge_batch(work, snapshot, batch, spared, room - len(merged.writes), into=merged)
+    if only is None or merged.asks_anew:
+        questions.ask(work)
+    return merged
+
+
+def _merge_batch(
+    work: Work,
+    snapshot: Snapshot,
+    batch: list[int],
+    spared: Collection[int],
+    room: int,
+    into: Merged,
+) -> None:
+    layout = snapshot.layout
+    cases = {case.connection.id: case for case in work.cases(batch)}
+    before = links.read(work.tx, batch)
     pulled = [
         pull(work, layout.columns, link, snapshot.rows[link.record], cases[link.connection_id])
         for link in before
@@ -53,7 +70,6 @@ def merge(
     rowless = [case for number, case in cases.items() if number not in linked]
     updates, unwritable = push.updates(work, layout, pulled)
     creations, uncreatable = push.creations(work, snapshot, rowless)
-    faults += [fault for one in pulled for fault in one.faults] + unwritable + uncreatable
 
     writes = [write for write in updates + creations if write.connection not in spared]
     after = {one.link.record: one.link for one in pulled}
@@ -63,11 +79,10 @@ def merge(
             after[write.record] = replace(after[write.record], sent=write.values)
     changed = [(old, after[old.record]) for old in before if after.get(old.record, old) != old]
     links.put_all(work.tx, [new for _, new in changed])
-    if only is None:
-        questions.ask(work, [after.get(link.record, link) for link in before])
-    elif any(old.asked != new.asked for old, new in changed):
-        questions.ask(work, links.read(work.tx))
-    return Merged(writes[:room], {write.connection for write in writes[room:]}, faults)
+    into.writes += writes[:room]
+    into.behind |= {write.connection for write in writes[room:]}
+    into.faults += [fault for one in pulled for fault in one.faults] + unwritable + uncreatable
+    into.asks_anew |= any(old.asked != new.asked for old, new in changed)
 
 
 def alert(work: Work, faults: Sequence[Fault]) -> None:

@@ -54,9 +54,10 @@ def _differences(
 
 
 def updates(
-    work: Work, layout: Layout, pulled: Iterable[Pulled]
+    work: Work, layout: Layout, pulled: Sequence[Pulled]
 ) -> tuple[list[Write], list[Fault]]:
-    unnoted = links.unnoted(work.tx, notes.ROUTINE) if "notes" in layout.columns else set()
+    numbers = [one.case.connection.id for one in pulled]
+    unnoted = links.unnoted(work.tx, numbers, notes.ROUTINE) if "notes" in layout.columns else set()
     writes, faults = [], []
     for one in pulled:
         write, wrong = _differences(work, layout, one.link, one.case, one.held)
@@ -84,7 +85,7 @@ def creations(
     layout = snapshot.layout
     if not (cases and layout.takes_new_rows):
         return [], []
-    rows_of = Counter(fold(one.partner) for one in connections.everyone(work.tx))
+    rows_of = Counter(map(fold, connections.partners(work.tx)))
     rows_of.update(fold(row.values.get("partner", "")) for row in snapshot.rows.values())
     writes, faults = [], []
     for case in cases:

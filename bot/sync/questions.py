@@ -1,6 +1,5 @@
 """What the table may only ask for. Whoever can edit it must not be able to redirect a key."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,6 @@ from bot.rotation import actions as do
 from bot.rotation.model import Case, Connection, Operation, Status
 from bot.rotation.people import TABLE
 from bot.store import links, marks, proposals
-from bot.store.links import Link
 from bot.store.proposals import Proposal
 from bot.store.work import Work
 from bot.tables.layout import Layout
@@ -47,7 +45,7 @@ def settle(work: Work, layout: Layout) -> None:
         return
     marks.remove(work.tx, _BATCH)
     settled = []
-    for link in (link for link in links.read(work.tx) if link.asked):
+    for link in (link for link in links.each(work.tx) if link.asked):
         if proposal.outcome == "withdrawn":  # Nobody answered, so it is asked again.
             seen = link.seen
         elif link.connection_id:
@@ -61,13 +59,13 @@ def settle(work: Work, layout: Layout) -> None:
     links.put_all(work.tx, settled)
 
 
-def ask(work: Work, waiting: Iterable[Link]) -> None:
+def ask(work: Work) -> None:
     """One click for all that waits. A later edit makes a new card, and voids the earlier one."""
     actions = [
         do.Set(link.connection_id, link.asked)
         if link.connection_id
         else _ADDS.validate_python(link.asked)
-        for link in waiting
+        for link in links.each(work.tx)
         if link.asked
     ]
     if actions:

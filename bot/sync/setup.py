@@ -96,7 +96,7 @@ async def prepare(
 def _finish(work: Work, layout: Layout) -> None:
     """Deleted rows are forgotten, so that the next sync makes them again."""
     snapshot.keep_layout(work, layout)
-    links.remove(work.tx, [link.record for link in links.read(work.tx) if link.gone])
+    links.remove(work.tx, [link.record for link in links.each(work.tx) if link.gone])
     work.record("airtable.set_up")
 
 

@@ -69,5 +69,5 @@ def known_layout(work: Work) -> Layout | None:
 def keep_layout(work: Work, layout: Layout) -> None:
     earlier = known_layout(work)
     if earlier and earlier.table != layout.table:  # Its rows were another table's.
-        links.remove(work.tx, [link.record for link in links.read(work.tx)])
+        links.remove(work.tx, [link.record for link in links.each(work.tx)])
     marks.put(work.tx, _LAYOUT, to_jsonable_python(layout))

@@ -7,8 +7,6 @@ from datetime import date, datetime, timedelta
 from functools import cache
 from statistics import median
 
-from babel.dates import format_date
-
 from bot.locales.texts import Texts
 from bot.rotation.model import Basis, Case, Connection, Rotation
 from bot.rotation.names import fold
@@ -148,7 +146,8 @@ def _months(t: Texts, today: date, rows: Iterable[Connection]) -> list[tuple[str
     due = Counter(row.expires_on.replace(day=1) for row in rows if row.expires_on >= today)
     numbers = range(today.month - 1, today.month + 11)
     firsts = (date(today.year + number // 12, number % 12 + 1, 1) for number in numbers)
-    return [(format_date(day, "MMM", t.language.value), day.year, due[day]) for day in firsts]
+    names = t("common.short_months").split()
+    return [(names[day.month - 1], day.year, due[day]) for day in firsts]
 
 
 def _durations(done: Sequence[Rotation]) -> dict[str, tuple[int, float, float]]:

@@ -8,7 +8,7 @@ from bot.rotation.model import Algorithm
 from tests.desk import MONDAY, make_settings
 
 
-def test_a_line_is_json_and_holds_no_secret_wherever_it_was_put(tmp_path):
+def test_a_line_holds_no_secret_wherever_it_was_put(tmp_path):
     password, token = 'mot de "passé"', new_token(MONDAY)
     key = generate(Algorithm.ED25519).private.decode()
     settings = make_settings(tmp_path, claude={"api_key": password})
@@ -17,7 +17,7 @@ def test_a_line_is_json_and_holds_no_secret_wherever_it_was_put(tmp_path):
     record = logging.getLogger("bot.test").makeRecord(
         "bot.test", logging.ERROR, "", 0, "got %s", (token,), (ValueError, error, None), extra=extra
     )
-    line = json.loads(logs.formatter(settings).format(record))
+    line = json.loads(logs.Formatter(settings).format(record))
     assert line | {"timestamp": ""} == {
         "event": "got [removed]",
         "exception": "ValueError: refused [removed]",
@@ -28,3 +28,7 @@ def test_a_line_is_json_and_holds_no_secret_wherever_it_was_put(tmp_path):
         "logger": "bot.test",
         "timestamp": "",
     }
+    assert logs.Formatter(settings, plain=True).format(record).split(" ", 1)[1] == (
+        "error bot.test got [removed] cause=[{'url': 'http://[removed]@proxy.example'}]"
+        " cut='[removed]' n=3\nValueError: refused [removed]"
+    )

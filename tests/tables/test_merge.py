@@ -272,3 +272,18 @@ async def test_the_table_is_read_again_before_a_scan_mails_anyone(team):
     team.table.edit("Beta", {"Contact email": "Ops <ops@beta.example>"})
     await team.desk.wait(days=1)
     assert len(team.desk.mails_to("ops@beta.example")) == 1
+
+
+async def test_a_large_table_is_merged_to_its_last_row_and_asks_for_one_click(make_team, airtable):
+    table, team = airtable.original(), make_team()
+    for number in range(260):
+        table.add({"Partenaire": f"P{number:03}", "Date expiration": "2027-12-01"})
+    await team.set_up()
+    for partner in "P000", "P259":
+        table.edit(partner, {"Host": "sftp.example", "Date expiration": "2027-11-01"})
+    await team.poll()
+    assert {str(team.case(name).connection.expires_on) for name in ("P000", "P259")} == {
+        "2027-11-01"
+    }
+    [asked] = [one for one in team.desk.proposals() if one.reason == "airtable.edits"]
+    assert [action.fields for action in asked.actions] == [{"host": "sftp.example"}] * 2
