@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bot.rotation.people import Actor
     from bot.store.database import Store
 
-Name = Annotated[str, typer.Argument(help="A partner's name, or the start of it.")]
+Name = Annotated[str, typer.Argument(help="A partner's name, or a word of it.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 

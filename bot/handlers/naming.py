@@ -9,7 +9,7 @@ from bot.faults import Refusal
 from bot.rotation import names
 from bot.rotation.actions import Action
 from bot.rotation.details import MAX_NAME
-from bot.rotation.names import MAX_CANDIDATES, fold
+from bot.rotation.names import MAX_CANDIDATES, fold, is_enough
 from bot.store import connections
 from bot.store.schema import Tx
 
@@ -44,12 +44,15 @@ def only(tx: Tx, text: str, build: Callable[[int], T]) -> T:
     """For a line that holds a name and nothing else."""
     if exact := connections.named_exactly(tx, text):
         return build(exact)
-    found = [*connections.matching(tx, fold(text))] if fold(text) else []
+    found = connections.matching(tx, fold(text)) if fold(text) else {}
     if not found:
         raise _unknown(tx, [text])
-    if len(found) > 1:
-        raise Ambiguous(tx, [(number, build(number)) for number in found])
-    return build(found[0])
+    meanings = [(number, build(number)) for number in found]
+    (number, meaning), *others = meanings
+    # A number is only to be shown, and a wrong guess then costs nothing.
+    if others or not (isinstance(meaning, int) or is_enough(fold(text), found[number])):
+        raise Ambiguous(tx, meanings)
+    return meaning
 
 
 def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: bool = False) -> T:
@@ -68,6 +71,7 @@ def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: boo
                 continue
             # And "Banque Zeta rappelle" may be about a bank that is not in the table.
             sure = not free_text or " " not in f" {folded}".rpartition(f" {name}")[2]
+            sure &= is_enough(name, folded)
             try:
                 meaning = build(number, rest)
             except Refusal as error:

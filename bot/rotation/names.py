@@ -19,20 +19,25 @@ def fold(name: str) -> str:
     return " ".join(_WORD.findall(plain))
 
 
+def is_enough(typed: str, name: str) -> bool:
+    """Both folded. "a" is no reason to roll back Acme's key, even if no other name begins so."""
+    return typed == name or (len(typed) >= 3 and f" {typed} " in f" {name} ")
+
+
 def pick(typed: str, names: Mapping[int, str]) -> int:
-    """The one connection meant: by its whole name, else by the start of any words of it."""
+    """The one connection meant, by its name or by words of it. Anything less is only suggested."""
     wanted = fold(typed)
     folded = {number: fold(name) for number, name in names.items()}
     exact = [number for number, name in folded.items() if name == wanted]
     found = exact or [n for n, name in folded.items() if wanted and f" {wanted}" in f" {name}"]
-    if len(found) == 1:
+    if len(found) == 1 and is_enough(wanted, folded[found[0]]):
         return found[0]
-    if found:
+    if len(found) > 1:
         candidates = sorted(names[number] for number in found)
         more = max(len(found) - MAX_CANDIDATES, 0)
         raise Refusal(
             "refusal.ambiguous_partner", name=typed, names=candidates[:MAX_CANDIDATES], more=more
         )
     spelling = {name: names[number] for number, name in folded.items()}
-    close = difflib.get_close_matches(wanted, spelling, n=3)
+    close = [folded[found[0]]] if found else difflib.get_close_matches(wanted, spelling, n=3)
     raise Refusal("refusal.unknown_partner", name=typed, names=[spelling[name] for name in close])

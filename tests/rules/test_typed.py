@@ -18,13 +18,20 @@ TABLE = dict(
         ("ACME", "Acme"),
         ("societe  epsilon", "Société Épsilon"),
         ("Socie\u0301te\u0301", "Société Épsilon"),
-        ("epsi", "Société Épsilon"),
+        ("epsilon", "Société Épsilon"),
         ("coeur", "Cœur & Cie"),
         ("beta us", "Beta / us"),
     ],
 )
 def test_a_name_matches_whatever_its_case_or_accents(text, name):
     assert TABLE[names.pick(text, TABLE)] == name
+
+
+@pytest.mark.parametrize(("text", "name"), [("s", "Société Épsilon"), ("eu", "Beta / eu")])
+def test_a_few_letters_are_not_acted_on_even_if_they_fit_one_name(text, name):
+    with refused("unknown_partner") as unknown:
+        names.pick(text, {1: "Acme", 2: name})
+    assert unknown.value.facts["names"] == [name]
 
 
 def test_an_ambiguous_name_lists_the_candidates_and_a_wrong_one_the_nearest():

@@ -53,7 +53,7 @@ async def test_where_a_name_ends_and_its_note_begins(office):
     expected = {
         "/note Société Épsilon rappeler lundi": (epsilon, "rappeler lundi"),
         "/NOTE@releve_bot societe  epsilon : deux\nlignes": (epsilon, "deux\nlignes"),
-        "/note epsi vu": (epsilon, "vu"),
+        "/note epsilon vu": (epsilon, "vu"),
         "/note Acme Corp a appelé": (corp, "a appelé"),
         "/note Acme a appelé": (acme, "a appelé"),
         "/note « Acme » Corp a appelé": (acme, "Corp a appelé"),
@@ -89,6 +89,17 @@ async def test_a_note_is_not_filed_on_a_guess(office, words):
     assert notes(office.desk) == []
     await office.press(question, "Banque Alpha")
     assert notes(office.desk) == [(alpha, words)]
+
+
+@pytest.mark.parametrize("line", ["/hold a", "/hold acm +10", "/set a account=bank"])
+async def test_the_start_of_a_word_shows_a_connection_but_does_not_act_on_it(office, line):
+    await office.desk.emailed()
+    before = office.desk.journal()
+    assert (await office.ask("/status a")).text.startswith("Acme")
+    question = await office.ask(line)
+    assert (question.labels, office.desk.journal()) == (["Acme"], before)
+    await office.press(question, "Acme")
+    assert office.desk.journal() != before
 
 
 async def test_dates_and_fields_follow_the_name(office):
