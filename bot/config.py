@@ -171,7 +171,6 @@ class Claude(Section):
     large_price: tuple[float, float] = (2.0, 10.0)
     daily_budget: Annotated[float, Field(ge=0)] = 2.0
     confidence: Annotated[float, Field(ge=0, le=1)] = 0.85
-    deadline_seconds: PositiveFloat = 45
     prompts: Place | None = None
 
 

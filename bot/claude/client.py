@@ -14,6 +14,7 @@ from bot.faults import Unavailable
 
 Json = dict[str, Any]
 T = TypeVar("T")
+DEADLINE_SECONDS = 45  # For one call, network retries included.
 
 _CACHE_WRITE, _CACHE_READ = 1.25, 0.1  # Of the price of an input token.
 
@@ -72,7 +73,6 @@ class Claude:
     def __init__(self, settings: Settings) -> None:
         assert settings.claude
         self._settings = settings
-        self._deadline = settings.claude.deadline_seconds
         self._client = anthropic.AsyncAnthropic(
             api_key=settings.claude.api_key.get_secret_value(),
             base_url=settings.claude.base_url,
@@ -117,7 +117,7 @@ class Claude:
     async def _bounded(self, request: Awaitable[T]) -> T:
         try:
             # The library retries, and obeys a Retry-After of any length.
-            async with asyncio.timeout(self._deadline):
+            async with asyncio.timeout(DEADLINE_SECONDS):
                 return await request
         except (anthropic.APIError, ValueError) as error:
             raise Unavailable(self._settings.without_secrets(_cause(error))[:200]) from error

@@ -93,8 +93,8 @@ async def test_chats_side_by_side_cannot_overspend_together(team):
 
 
 @pytest.mark.parametrize("fault", [Hang(), Fail(429, {"retry-after": "3600"})])
-async def test_the_deadline_holds_whatever_the_service_asks(team, fault):
-    await team.restart(deadline_seconds=0.2)
+async def test_the_deadline_holds_whatever_the_service_asks(team, fault, monkeypatch):
+    monkeypatch.setattr("bot.claude.client.DEADLINE_SECONDS", 0.2)
     assert "did not answer in time" in await team.say("Hello", fault)
 
 

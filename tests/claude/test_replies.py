@@ -116,8 +116,8 @@ async def test_operators_hear_of_an_outage_once(team, acme):
     assert sum("Claude is unavailable" in told for told in team.desk.told(OPERATOR)) == 1
 
 
-async def test_a_hanging_service_is_not_awaited_for_each_mail(team, acme):
-    await team.restart(deadline_seconds=0.2)
+async def test_a_hanging_service_is_not_awaited_for_each_mail(team, acme, monkeypatch):
+    monkeypatch.setattr("bot.claude.client.DEADLINE_SECONDS", 0.2)
     assert await team.read(acme, "Done.", Hang()) is None
     assert await team.read(acme, "Done.") is None
     assert [run.outcome for run in team.runs] == ["too_slow"]
