@@ -59,7 +59,7 @@ def test_completion_is_silent_and_creates_nothing(settings):
 def test_typed_settings_are_followed_except_through_the_launcher(partners, settings):
     settings.rename("theirs.toml")
     words = "--config", "theirs.toml", "status", "l"
-    assert offered(*words) == ["l-epi-d-or"]
+    assert offered(*words) == offered("--config=theirs.toml", *words[2:]) == ["l-epi-d-or"]
     assert offered(*words, launcher=("--config", "ours.toml", "--")) == []
 
 

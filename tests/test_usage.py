@@ -103,3 +103,9 @@ def test_the_calendar_replaces_no_other_kind_of_file(run, tmp_path):
 def test_yes_is_understood_in_either_language(monkeypatch, answer, yes):
     monkeypatch.setattr(sys, "stdin", io.StringIO(f"{answer}\n"))
     assert agrees("?") is yes
+
+
+def test_a_latin_1_terminal_loses_only_the_signs_that_it_lacks(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "latin-1"))
+    assert run("--help")[0] == 0
+    assert "Écrit le rapport d?audit".encode("latin-1") in terminal.buffer.getvalue()

@@ -52,7 +52,8 @@ def complete(
 ) -> None:
     """What the last of these words could become, one a line."""
     *before, typed = words
-    before = [word for word in before if word != "="]  # bash cuts `--config=FILE` in three.
+    # `--config=FILE` is one word for zsh, and three for bash.
+    before = [part for word in before for part in word.split("=", 1) if part]
     root = ctx.find_root()
     # The launcher names the settings, and then nobody may name others.
     free = getattr(root.get_parameter_source("config"), "name", "") != "COMMANDLINE"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +14,7 @@ import typer
 from bot.cli import context
 from bot.cli.context import print_table, printable
 from bot.cli.parser import App
+from bot.cli.progress import working
 from bot.faults import Refusal
 from bot.rotation.model import Language
 
@@ -46,13 +47,18 @@ async def _tell_story(folder: Path, language: Language) -> None:
     from bot.demo.world import local_world
     from bot.views import report
 
+    starting = ExitStack()
+
     def tell(line: str, heading: bool) -> None:
+        starting.close()
         typer.secho(f"\n{line}" if heading else f"  {line}", bold=heading)
 
     async with local_world(folder, language) as world:
         logs.configure(world.store.settings)
         typer.echo(world.texts("demo.intro"))
-        await Story(world, tell).play()
+        with starting:
+            starting.enter_context(working("progress.demo"))
+            await Story(world, tell).play()
         _print_status(world)
         [page] = world.store.read(report.message, world.texts).attachments
     with tempfile.NamedTemporaryFile(prefix="releve-report-", suffix=".html", delete=False) as file:

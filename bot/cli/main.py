@@ -1,9 +1,10 @@
 """The `releve` command. Commands import what they need when they run, so `--help` stays quick."""
 
+import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -62,6 +63,8 @@ def options(
 
 
 def main() -> None:
+    for stream in sys.stdout, sys.stderr:  # A Latin-1 terminal has no ’ and no →.
+        cast(io.TextIOWrapper, stream).reconfigure(errors="replace")
     try:
         sys.exit(app(prog_name="releve", standalone_mode=False))
     except Misuse as misuse:

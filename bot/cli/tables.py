@@ -79,7 +79,8 @@ def calendar(
     from bot.views.invitations import expiries
 
     here = context.current
-    content = here.store.read(expiries, here.texts)
+    with working("progress.export"):
+        content = here.store.read(expiries, here.texts)
     if output is None:
         sys.stdout.buffer.write(content)
     elif output.is_file() and output.suffix.lower() != ".ics":  # Never the table or the settings.
