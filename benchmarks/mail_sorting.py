@@ -17,7 +17,8 @@ from functools import partial
 from pathlib import Path
 
 from bot.keys.redact import redact
-from bot.mail.incoming import Kind, read
+from bot.mail.incoming import read
+from bot.mail.machines import Kind
 
 SIZES = (15_000, 60_000)
 PLACES = {

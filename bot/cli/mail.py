@@ -39,7 +39,8 @@ def explain(
 
 def _explained(path: Path) -> dict[str, object]:
     from bot.keys.redact import redact
-    from bot.mail.incoming import MAX_BYTES, read
+    from bot.mail.incoming import read
+    from bot.mail.limits import MAX_BYTES
     from bot.mail.sorting import Known, sort
 
     with path.open("rb") as file:

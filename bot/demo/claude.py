@@ -5,13 +5,14 @@ import json
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 from aiohttp import web
 
 from bot.demo import claude_contract as contract
 from bot.demo import keyword_model
 from bot.demo.claude_contract import Json
+from bot.demo.stand_in import StandIn
 
 API_KEY = "sk-ant-stand-in-0000000000000000"
 _CACHE_MINIMUM = 512  # Tokens. A shorter prefix is silently not cached.
@@ -63,32 +64,21 @@ def _by_keywords(request: Json) -> Step:
     return Use(answer) if isinstance(answer, list) else Say(answer)
 
 
-class ClaudeStandIn:
+class ClaudeStandIn(StandIn):
     """Each request takes the next scripted step or, when there is none, what `model` returns."""
+
+    largest_request = 32 * 2**20
 
     def __init__(self, model: Callable[[Json], Step] = _by_keywords) -> None:
         self.model = model
-        self.url = ""
         self.requests: list[Json] = []
         self.refused: list[str] = []  # Why each request that broke the contract was refused.
         self.models: dict[str, Json] = {name: {"lifecycle": "active"} for name in contract.MODELS}
         self._script: deque[Step] = deque()
         self._cached: set[str] = set()
-        app = web.Application(client_max_size=32 * 2**20)
-        app.router.add_post("/v1/messages", self._messages)
-        app.router.add_get("/v1/models/{name}", self._model)
-        self._runner = web.AppRunner(
-            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
-        )
 
-    async def __aenter__(self) -> Self:
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._runner.cleanup()
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/v1/messages", self._messages), web.get("/v1/models/{name}", self._model)]
 
     @property
     def settings(self) -> Json:

@@ -13,12 +13,13 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 from xml.etree import ElementTree
 
 from aiohttp import web
 
 from bot.demo.phones import BOT, Json, Phones, Sent, chat_json
+from bot.demo.stand_in import StandIn
 
 TOKEN = "7000000001:stand-in-token-for-loopback-use-only"
 _MAX_FILE = 20 * 2**20
@@ -36,13 +37,14 @@ def _bad(why: str, **parameters: int) -> Refused:
     return Refused(400, f"Bad Request: {why}", **parameters)
 
 
-class TelegramStandIn(Phones):
+class TelegramStandIn(Phones, StandIn):
     """`users` have started the bot, as has anyone who writes to it; it belongs to `groups`."""
+
+    largest_request = 50 * 2**20
 
     def __init__(self, users: Iterable[int] = (), groups: Iterable[int] = ()) -> None:
         super().__init__({*users, *groups})
         self.token = TOKEN
-        self.url = ""
         self.webhook = ""  # Set it, and polling is refused.
         self.calls: Counter[str] = Counter()
         self.typing: Counter[int] = Counter()  # By chat.
@@ -66,20 +68,11 @@ class TelegramStandIn(Phones):
             "setMyCommands": self._set_menu,
         }
 
-    async def __aenter__(self) -> Self:
-        app = web.Application(client_max_size=50 * 2**20)
-        app.router.add_get("/file/bot{token}/{path:.+}", self._download)
-        app.router.add_route("*", "/bot{token}/{method}", self._call)
-        self._runner = web.AppRunner(
-            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
-        )
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._runner.cleanup()
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/file/bot{token}/{path:.+}", self._download),
+            web.route("*", "/bot{token}/{method}", self._call),
+        ]
 
     def fail(self, method: str, status: int = 502, *, times: int = 1, **parameters: int) -> None:
         """`method` is a Bot API name, or "download". A 429 takes `retry_after`."""

@@ -136,12 +136,7 @@ def _press(work: Work, turn: Turn) -> Answer | str:
         raise Refusal("telegram.button_spent")
     if isinstance(action := press.meaning, str):
         if not action.startswith("/"):
-            # One reading of a voice note is chosen, once. From now on it is a typed message.
-            for token in (incoming.press.token, *incoming.press.beside):
-                buttons.spend(work.tx, token)
-            chosen = {"kind": "text", "text": action, "press": None, "held_secret": False}
-            typed = incoming.model_copy(update=chosen)
-            updates.rewrite(work.tx, incoming.update, typed.model_dump_json())
+            _choose_reading(work, incoming, action)
         return action
     if connection := keyboard.connection_of(action):
         if keyboard.rotation_of(work, connection) != press.rotation_id:
@@ -153,6 +148,15 @@ def _press(work: Work, turn: Turn) -> Answer | str:
     cards.remove(work.tx, incoming.chat, incoming.message)
     card = Message(done.text, incoming.text, done.buttons)
     return keep(work, incoming, card, replaces=incoming.message)
+
+
+def _choose_reading(work: Work, incoming: Incoming, text: str) -> None:
+    """One reading of a voice note is chosen, once. From now on it is a typed message."""
+    assert incoming.press
+    for token in (incoming.press.token, *incoming.press.beside):
+        buttons.spend(work.tx, token)
+    chosen = {"kind": "text", "text": text, "press": None, "held_secret": False}
+    updates.rewrite(work.tx, incoming.update, incoming.model_copy(update=chosen).model_dump_json())
 
 
 def _carry_out(work: Work, turn: Turn, action: do.Action) -> Message:

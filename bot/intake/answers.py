@@ -8,7 +8,8 @@ from bot.config import Person
 from bot.faults import Refusal
 from bot.intake import rations, ties
 from bot.intake.words import clean
-from bot.mail.incoming import Dmarc, Incoming
+from bot.mail.headers import Dmarc
+from bot.mail.incoming import Incoming
 from bot.rotation.actions import Decide
 from bot.rotation.effects import News
 from bot.rotation.model import Rotation

@@ -5,7 +5,8 @@ from bot.agents.technical import custody
 from bot.intake import rations, ties
 from bot.intake.words import clean
 from bot.keys.halves import Half
-from bot.mail.incoming import Dmarc, Incoming
+from bot.mail.headers import Dmarc
+from bot.mail.incoming import Incoming
 from bot.rotation.effects import News
 from bot.rotation.people import Role
 from bot.store import connections, keyring

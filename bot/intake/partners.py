@@ -10,7 +10,8 @@ from bot.intake.words import QUOTE, clean
 from bot.keys import pasted
 from bot.mail import remarks
 from bot.mail.doubts import doubts
-from bot.mail.incoming import Dmarc, Incoming, read
+from bot.mail.headers import Dmarc
+from bot.mail.incoming import Incoming, read
 from bot.rotation import actions as do
 from bot.rotation.details import ADDRESS, MAX_CONTACTS
 from bot.rotation.effects import News

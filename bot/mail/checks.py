@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.config import Settings
@@ -17,13 +16,6 @@ from bot.mail.oauth import token_source
 from bot.mail.smtp import Mailer
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
-    inbox: str
-    junk: str | None
-    idle: bool  # If not, a reply waits for the next poll.
-
-
 async def check_oauth(settings: Settings) -> None:
     """Passes where no OAuth is configured."""
     with _remedy(settings, "oauth"):
@@ -31,10 +23,9 @@ async def check_oauth(settings: Settings) -> None:
             await tokens()
 
 
-async def check_imap(settings: Settings) -> Layout:
+async def check_imap(settings: Settings) -> None:
     with _remedy(settings, "imap"), closing(await Account.of(settings).open()) as mailbox:
-        inbox, *junk = await _followed(settings, mailbox)
-        return Layout(inbox.folder.name, junk[0].folder.name if junk else None, mailbox.can_idle)
+        await _followed(settings, mailbox)
 
 
 async def check_smtp(settings: Settings) -> None:
@@ -43,8 +34,8 @@ async def check_smtp(settings: Settings) -> None:
             await server.noop()
 
 
-async def check_round_trip(settings: Settings, seconds: float = 30) -> str:
-    """Mails the mailbox itself, and returns the folder reached. The daemon ignores that mail."""
+async def check_round_trip(settings: Settings, seconds: float = 30) -> None:
+    """Mails the mailbox itself. The daemon ignores that mail."""
     t, nonce = texts_in(settings.language), secrets.token_hex(16)
     subject, body = t("mailbox.test_subject"), t("mailbox.test_body")
     to = settings.mail.address
@@ -68,14 +59,14 @@ async def _followed(settings: Settings, mailbox: Mailbox) -> list[Selected]:
     return [await mailbox.select(folder) for folder in found if folder]
 
 
-async def _arrival(mailbox: Mailbox, before: list[Selected], nonce: str) -> str:
+async def _arrival(mailbox: Mailbox, before: list[Selected], nonce: str) -> None:
     while True:
         for earlier in before:
             now = await mailbox.select(earlier.folder)
             for uid in range(earlier.last_uid + 1, now.last_uid + 1):
                 mail = (await mailbox.fetch(now, [uid]))[uid]
                 if mail and nonce.encode() in mail.raw:
-                    return now.folder.name
+                    return
         await asyncio.sleep(0.3)
 
 

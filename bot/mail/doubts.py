@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from rapidfuzz.distance import DamerauLevenshtein
 
-from bot.mail.incoming import Dmarc, Incoming
+from bot.mail.headers import Dmarc
+from bot.mail.incoming import Incoming
 
 # Letters that pass for others: digits, and the Cyrillic and Greek twins of Latin ones.
 _TWINS = str.maketrans("01i5аеорсхуіѕјкһԁοανρικυ", "ollsaeopcxylsjkhdoavplku", "-")

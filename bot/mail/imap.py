@@ -20,7 +20,7 @@ import aioimaplib  # type: ignore[import-untyped]
 from bot.config import Settings
 from bot.faults import Unavailable
 from bot.mail.folders import Folder, listed
-from bot.mail.incoming import MAX_BYTES
+from bot.mail.limits import MAX_BYTES
 from bot.mail.oauth import Tokens, token_source
 
 T = TypeVar("T")
@@ -84,10 +84,6 @@ class Mailbox:
             host, port, timeout=None, conn_lost_cb=lambda _: self._lost.set(), ssl_context=tls
         )
         self._idle_refused = False
-
-    @property
-    def can_idle(self) -> bool:
-        return bool(self._client.has_capability("IDLE")) and not self._idle_refused
 
     def close(self) -> None:
         protocol = self._client.protocol
@@ -171,7 +167,8 @@ class Mailbox:
 
     async def wait_for_change(self, selected: Selected | None, seconds: float) -> None:
         """By IDLE or, with no IDLE or no folder to watch, by letting the time pass."""
-        idling = selected and self.can_idle and await self._call("IDLE", self._start_idle())
+        can_idle = self._client.has_capability("IDLE") and not self._idle_refused
+        idling = selected and can_idle and await self._call("IDLE", self._start_idle())
         if not (selected and idling):
             await asyncio.sleep(seconds)
             return

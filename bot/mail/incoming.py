@@ -19,8 +19,6 @@ from bot.mail.machines import Kind
 from bot.mail.markup import STROKE
 from bot.mail.unpacking import Contents, Unpacked, unpack
 
-__all__ = ["MAX_BYTES", "Dmarc", "Incoming", "Kind", "PastLimits", "read"]
-
 T = TypeVar("T")
 
 _MAX_TEXT = 200_000  # Characters read as prose. Keys are searched for in all of a mail.

@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.faults import Refusal, Unavailable
-from bot.mail.incoming import Incoming, PastLimits, read
+from bot.mail.incoming import Incoming, read
+from bot.mail.limits import PastLimits
 
 LARGE = 2**18
 TIMEOUT = 120

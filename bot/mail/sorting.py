@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.mail.incoming import Incoming, Kind
+from bot.mail.incoming import Incoming
+from bot.mail.machines import Kind
 
 
 class Rule(StrEnum):

@@ -3,23 +3,18 @@
 Each step returns its input's bytes, unchanged unless they held a private key.
 """
 
-import base64
 import html
 import io
-import quopri
-import re
 import zipfile
 import zlib
 from dataclasses import dataclass, field
-from email.message import Message
-from email.parser import Parser
-from email.policy import Compat32
 
 from bot.keys.halves import is_binary_key, text_of
 from bot.keys.redact import REMOVED, cut_private_keys
 from bot.mail.headers import Headers, codec, decoded
 from bot.mail.limits import MAX_UNPACKED, Budget, PastLimits
 from bot.mail.markup import html_text, office_text, strikes_own_words
+from bot.mail.parts import Part, encoded, parse
 
 _PASSES = 4
 _MAILS = ("enclosed/rfc822", "enclosed/global", "enclosed/global-headers", "text/rfc822-headers")
@@ -31,7 +26,6 @@ _BROKEN_ARCHIVE = (
     NotImplementedError,
     OverflowError,
 )
-_BEFORE_HEADERS = re.compile(r"(?:\xef\xbb\xbf)?[\r\n]*+")
 _PLAIN_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # Others cannot be read within a limit.
 
 
@@ -69,49 +63,6 @@ def unpack(raw: bytes) -> Unpacked:
     raise PastLimits("sorting.key_not_removable")
 
 
-class _ShortHeaders(Compat32):
-    def header_fetch_parse(self, name: str, value: str) -> str:
-        """The standard library takes quadratic time over a header's parameters and words."""
-        return value[: 16_000 if name.lower() in ("references", "to", "cc") else 4000]
-
-
-class _Part(Message):
-    def __init__(self, budget: Budget, depth: int) -> None:
-        super().__init__(_POLICY)
-        self.budget, self.depth = budget, depth
-
-    def attach(self, payload: Message | str) -> None:
-        assert isinstance(payload, _Part)
-        payload.depth = self.depth + 1
-        self.budget.spend(parts=1, depth=payload.depth)
-        super().attach(payload)
-
-    def get_content_type(self) -> str:
-        """Keeps the parser out of enclosed mails: it would not undo their transfer encoding."""
-        return super().get_content_type().replace("message/", "enclosed/", 1)
-
-    def parameter(self, name: str, header: str = "content-type") -> str:
-        try:
-            value = self.get_param(name, "", header)
-        except (TypeError, ValueError):  # RFC 2231 continuations that make no sense.
-            return ""
-        return value[2] if isinstance(value, tuple) else value
-
-    def get_boundary(self, failobj: None = None) -> str | None:  # type: ignore[override]
-        return self.parameter("boundary").rstrip() or None
-
-    @property
-    def filename(self) -> str:
-        return (self.parameter("filename", "content-disposition") or self.parameter("name")).lower()
-
-    @property
-    def transfer_encoding(self) -> str:
-        return self.get("content-transfer-encoding", "").strip(" \t\r\n;").lower()
-
-
-_POLICY = _ShortHeaders()
-
-
 class _Unpacker:
     def __init__(self) -> None:
         self.budget = Budget()
@@ -121,9 +72,7 @@ class _Unpacker:
         self.budget.spend(lines=max(raw.count(b"\n"), raw.count(b"\r")), depth=depth)
         # Latin-1 maps bytes to characters one to one, so each part can be found in the source.
         source = raw.decode("latin-1")
-        parser = Parser(lambda **_: _Part(self.budget, depth), policy=_POLICY)
-        root = parser.parsestr(_BEFORE_HEADERS.sub("", source, count=1))
-        assert isinstance(root, _Part)
+        root = parse(source, self.budget, depth)
         contents = Contents(Headers(root), root.get_content_type())
         leaves: list[tuple[str, str]] = []
         contents.body = self._part(root, contents, leaves)
@@ -136,11 +85,11 @@ class _Unpacker:
         pieces.append(self._cut(source[position:]))
         return contents, "".join(pieces).encode("latin-1")
 
-    def _part(self, part: _Part, contents: Contents, leaves: list[tuple[str, str]]) -> str:
+    def _part(self, part: Part, contents: Contents, leaves: list[tuple[str, str]]) -> str:
         """Returns what a reader sees of it as the mail's body."""
         payload = part.get_payload()
         if isinstance(payload, list):
-            texts = [self._part(p, contents, leaves) for p in payload if isinstance(p, _Part)]
+            texts = [self._part(p, contents, leaves) for p in payload if isinstance(p, Part)]
             texts = [text for text in texts if text.strip()]
             if part.get_content_subtype() != "alternative":
                 return "\n".join(texts)
@@ -153,11 +102,11 @@ class _Unpacker:
         assert isinstance(data, bytes)
         body, cleaned = self._leaf(part, data, contents)
         leaves.append(
-            (payload, payload if cleaned == data else _encoded(cleaned, encoding, payload))
+            (payload, payload if cleaned == data else encoded(cleaned, encoding, payload))
         )
         return body
 
-    def _leaf(self, part: _Part, data: bytes, contents: Contents) -> tuple[str, bytes]:
+    def _leaf(self, part: Part, data: bytes, contents: Contents) -> tuple[str, bytes]:
         media_type, name = part.get_content_type(), part.filename
         family, _, subtype = media_type.partition("/")
         if media_type in _MAILS:
@@ -253,14 +202,3 @@ class _Unpacker:
 
 def _is_packed(data: bytes) -> bool:
     return data.startswith((b"PK\3\4", b"\x1f\x8b"))
-
-
-def _encoded(data: bytes, encoding: str, like: str) -> str:
-    """In the part's own transfer encoding and line endings."""
-    if encoding == "base64":
-        data = base64.encodebytes(data)
-    elif encoding == "quoted-printable":
-        data = quopri.encodestring(data)
-    else:
-        return data.decode("latin-1")
-    return re.sub(r"\r?\n", "\r\n" if "\r\n" in like else "\n", data.decode("latin-1"))

@@ -15,7 +15,7 @@ from bot.faults import Unavailable
 from bot.intake import poller
 from bot.intake.loops import mailbox_loops
 from bot.mail import folders, imap, reader
-from bot.mail.incoming import MAX_BYTES
+from bot.mail.limits import MAX_BYTES
 from bot.rotation.model import Status
 from bot.store import inbox
 from bot.supervision import Supervisor

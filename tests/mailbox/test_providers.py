@@ -140,7 +140,7 @@ async def remedy(check):
 @pytest.mark.parametrize("name", [None, "google", "microsoft"])
 async def test_a_mail_to_itself_goes_round_and_the_daemon_would_ignore_it(provider, name):
     settings = provider.settings(name)
-    assert await checks.check_round_trip(settings) == "INBOX"
+    await checks.check_round_trip(settings)
     assert bool(provider.asked) == bool(name)
     mail = read(provider.sent[0].as_bytes())
     assert sort(mail, Known(our_address=settings.mail.address)) is Rule.OWN_MAIL
@@ -154,7 +154,7 @@ async def test_a_token_is_reused_until_it_expires(provider):
 
 async def test_each_fault_names_its_cause_and_its_remedy(provider):
     make = provider.settings
-    assert await checks.check_imap(make()) == checks.Layout("INBOX", "Courrier indésirable", True)
+    await checks.check_imap(make())
     faults = {
         "AADSTS7000215": checks.check_oauth(make("microsoft", {"client_secret": "expired"})),
         "unauthorized_client": checks.check_oauth(make("google", username="other")),

@@ -6,7 +6,8 @@ from dataclasses import astuple
 import pytest
 
 from bot.mail import limits
-from bot.mail.incoming import PastLimits, read
+from bot.mail.incoming import read
+from bot.mail.limits import PastLimits
 from tests.reading.samples import OTHER, forwarding, mail, private_file, with_file, zipped
 from tests.reading.test_keys_in_mail import WAYS
 from tests.reading.test_own_words import HISTORIES

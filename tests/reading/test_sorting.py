@@ -3,7 +3,9 @@ from datetime import date
 import pytest
 
 from bot.mail.doubts import doubts
-from bot.mail.incoming import Dmarc, Kind, read
+from bot.mail.headers import Dmarc
+from bot.mail.incoming import read
+from bot.mail.machines import Kind
 from bot.mail.sorting import Known, Rule, sort
 from tests.reading.samples import CONTACT, TOKEN, US, forwarding, mail
 
