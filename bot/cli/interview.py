@@ -33,7 +33,7 @@ _PERSON = re.compile(
 )
 _SERVER = re.compile(r"(?P<host>[\w.-]+)(?::(?P<port>\d+))?")
 _SHAPES: dict[str, re.Pattern[str]] = {
-    "address": ADDRESS,
+    "address": re.compile(ADDRESS.pattern, re.IGNORECASE),
     "provider": re.compile("gmail|microsoft|other|autre"),
     "imap": _SERVER,
     "smtp": _SERVER,

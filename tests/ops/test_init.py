@@ -12,7 +12,7 @@ from bot.faults import Refusal
 from tests.commands import run_with
 
 TEAM = (
-    *("--organisation", 'Banque "Exemple" \\ Crédit', "--address", "mft@team.example"),
+    *("--organisation", 'Banque "Exemple" \\ Crédit', "--address", "MFT@team.example"),
     *("--operator", "Opérateur <operator@team.example> op 1001"),
     *("--approver", "RSSI <Security@team.example>", "--security", "RSSI <security@team.example>"),
 )
