@@ -52,3 +52,13 @@ def test_after_the_launchers_dashes_no_other_settings_can_be_named(releve):
     assert '-- "$@"' in releve("--", "units", units.LAUNCHER).stdout
     refused = releve("--config", "ours.toml", "--", "--config", "theirs.toml", "status", ok=False)
     assert "no command “--config”" in refused.stderr
+
+
+@pytest.mark.parametrize(("command", "flags"), [("complete", "-n -u"), ("status", "-u")])
+def test_the_launcher_lets_sudo_ask_for_a_password_except_for_the_tab_key(tmp_path, command, flags):
+    for program, script in ("id", "echo operator"), ("sudo", 'printf "%s" "$*"'):
+        (tmp_path / program).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / program).chmod(0o755)
+    launcher = units.FOLDER / units.LAUNCHER
+    asked = subprocess.check_output(["/bin/sh", launcher, command], env={"PATH": tmp_path})
+    assert asked.decode() == f"{flags} releve {launcher} {command}"
