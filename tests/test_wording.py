@@ -19,7 +19,7 @@ def kinds(union):
 
 def test_every_effect_and_every_action_that_can_wait_has_a_name():
     assert kinds(effects.Effect) - {None} == set(catalogue("effect"))
-    immediate = {None, "accept", "reject", "decide", "done", "later"}
+    immediate = {None, "accept", "reject", "decide", "done", "later", "archive", "unarchive"}
     assert kinds(do.Action) - immediate == set(catalogue("deferred"))
 
 

@@ -35,7 +35,7 @@ def _import(work: Work, sheet: Sheet, limit: int | None) -> Imported:
     faults = [*sheet.misshapen, *(fault for row in sheet.rows for fault in row.faults_as_new())]
     drafts: list[tuple[Connection, Progress]] = []
     named = [row for row in sheet.rows if "partner" in row.values]
-    for found in match(named, connections.everyone(work.tx)):
+    for found in match(named, connections.everyone(work.tx, archived=True)):
         row = found.row
         if row.faults or "expires_on" not in row.values:
             continue
@@ -60,6 +60,8 @@ def _import(work: Work, sheet: Sheet, limit: int | None) -> Imported:
 
 def _update(work: Work, known: Connection, fields: dict[str, Any], imported: Imported) -> None:
     """An empty cell erases nothing, and a row's status is read only when it is first loaded."""
+    if known.archived_at:
+        imported.archived.append(known)
     if "notes" in fields:
         fields["notes"] = together(known.notes, fields["notes"])
     changes = details.changes(known, replace(known, **fields))

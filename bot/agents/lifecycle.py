@@ -76,7 +76,7 @@ def void_request(work: Work, rotation: Rotation) -> None:
 def start(work: Work, case: Case, *, compromised: bool = False) -> Rotation:
     connection, unfinished = case.connection, case.open
     if unfinished:  # Activated, but its old key was never retired: the new rotation takes that on.
-        _close(work, unfinished)
+        end(work, unfinished)
         work.record("superseded", unfinished)
     earlier = unfinished or case.latest
     left_over = () if earlier is None or earlier.retired_at else earlier.former_keys
@@ -135,10 +135,17 @@ def cancel(work: Work, case: Case, next_attempt_on: date) -> None:
 
 
 def _abandon(work: Work, rotation: Rotation, next_attempt_on: date) -> None:
-    void_request(work, rotation)
-    drop_key(work, rotation)
-    _close(work, rotations.change(work.tx, rotation, cancelled=True))
+    end(work, rotation)
     work.record("cancelled", rotation, next_attempt_on=next_attempt_on)
+
+
+def end(work: Work, rotation: Rotation) -> None:
+    """Close it unfinished. An activation stays on record; anything short of one is dropped."""
+    if not rotation.activation:
+        void_request(work, rotation)
+        drop_key(work, rotation)
+        rotations.change(work.tx, rotation, cancelled=True)
+    _close(work, rotation)
 
 
 def drop_key(work: Work, rotation: Rotation) -> None:

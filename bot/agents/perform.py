@@ -7,6 +7,7 @@ from typing import assert_never
 from bot.agents import (
     adoption,
     approval,
+    archiving,
     calendar,
     communication,
     lifecycle,
@@ -32,6 +33,7 @@ from bot.store.proposals import Proposal
 from bot.store.work import Work
 
 MAX_NOTE = 4000
+_ONCE_ARCHIVED = (do.Unarchive, do.Note, do.Set, do.Ban)
 
 
 def perform(work: Work, action: do.Action, actor: Actor) -> list[Entry]:
@@ -87,6 +89,8 @@ def _case(work: Work, action: do.Action) -> Case | None:
 def _perform(work: Work, action: do.Action) -> None:
     case = _case(work, action)
     rights.authorise(action, work.actor, case, work.policy, work.now)
+    if case and case.connection.archived_at and not isinstance(action, _ONCE_ARCHIVED):
+        raise Refusal("refusal.archived", name=case.connection.name)
     if rights.needs_click(action, work.actor):
         propose_for_click(work, [action], "asked")
         return
@@ -175,6 +179,10 @@ def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:
             activation.order_rollback(work, case)
         case do.Retire():
             activation.vouch_release(work, case)
+        case do.Archive():
+            archiving.archive(work, case, action.removed)
+        case do.Unarchive():
+            archiving.unarchive(work, case)
         case _:
             assert_never(action)
 

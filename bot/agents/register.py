@@ -132,8 +132,10 @@ def _forget_logins(work: Work, case: Case) -> None:
 
 
 def _require_free_name(work: Work, connection: Connection) -> None:
-    if connections.named_exactly(work.tx, connection.name) not in (None, connection.id):
-        raise Refusal("refusal.name_taken", name=connection.name)
+    other = connections.named_exactly(work.tx, connection.name)
+    if other and other != connection.id:
+        code = "archived" if connections.get(work.tx, other).archived_at else "name_taken"
+        raise Refusal(f"refusal.{code}", name=connection.name)
 
 
 def _without_secrets(fields: Mapping[str, Any]) -> dict[str, Any]:

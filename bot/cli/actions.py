@@ -222,6 +222,18 @@ def retire(name: Name) -> None:
     _on(name, lambda number, work: do.Retire(number))
 
 
+@app.command()
+def archive(name: Name) -> None:
+    """Propose to stop all mail and alerts for an ended connection. Its history stays."""
+    _on(name, lambda number, work: do.Archive(number))
+
+
+@app.command()
+def unarchive(name: Name) -> None:
+    """Take an archived connection up again."""
+    _on(name, lambda number, work: do.Unarchive(number))
+
+
 Number = Annotated[
     int, typer.Argument(metavar="NUMBER", min=1, max=2**31 - 1, help="From `proposals`.")
 ]

@@ -167,6 +167,8 @@ def _carry_out(work: Work, turn: Turn, action: do.Action) -> Message:
     offered: list[Button] = []
     if isinstance(action, do.Decide):
         offered += keyboard.late_refusal(work, t, action.request)
+    elif isinstance(action, do.Archive):
+        offered.append(Button(t("telegram.proposals"), "/proposals"))
     elif len(concerned := {entry.connection_id for entry in entries} - {None}) == 1:
         case = work.case(concerned.pop() or 0)
         # A new rotation mails the partner: it must not be a stray tap after the last one's end.

@@ -133,6 +133,8 @@ ACTIONS: dict[str, Command] = {
     "retire": _on(do.Retire),
     "add": _add,
     "set": _set,
+    "archive": _on(do.Archive),
+    "unarchive": _on(do.Unarchive),
     "scan": _scan,
     "accept": lambda work, line: do.Accept(line.number),
     "reject": lambda work, line: do.Reject(line.number),

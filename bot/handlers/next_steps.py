@@ -19,6 +19,8 @@ def next_steps(work: Work, t: Texts, case: Case) -> list[Button]:
     probe = [do.Probe(number)] if connection.can_log_in else []
     likely: list[do.Action] = []
     match wait and wait.reason.removesuffix("_late"):
+        case _ if connection.archived_at:
+            likely = [do.Unarchive(number)]
         case "approval":
             return [show(t("telegram.approval"), "approvals", case)]
         case str(reason) if reason.startswith("manual_"):

@@ -112,6 +112,19 @@ class Retire(OnConnection):
 
 
 @dataclass(frozen=True)
+class Archive(OnConnection):
+    """Always a proposal, whose click vouches that the keys which it lists were `removed`."""
+
+    removed: tuple[str, ...] | None = None
+    kind: Literal["archive"] = "archive"
+
+
+@dataclass(frozen=True)
+class Unarchive(OnConnection):
+    kind: Literal["unarchive"] = "unarchive"
+
+
+@dataclass(frozen=True)
 class Restart(OnConnection):
     """Drop an adopted rotation, whose key we never saw, and begin again."""
 
@@ -235,6 +248,8 @@ ConnectionAction = (
     | Done
     | Rollback
     | Retire
+    | Archive
+    | Unarchive
     | Restart
     | TrustHostKey
     | Write

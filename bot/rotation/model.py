@@ -95,6 +95,7 @@ class Connection:
     checked_on: date | None = None
     trouble: str | None = None  # What the weekly check found.
     trouble_since: datetime | None = None
+    archived_at: datetime | None = None  # It has ended: nothing is due, and nobody is awaited.
 
     @property
     def name(self) -> str:

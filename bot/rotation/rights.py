@@ -14,13 +14,14 @@ APPROVAL_CHANNELS = frozenset({Channel.TELEGRAM, Channel.MAIL, Channel.WEB})
 # What a model may do unattended: each is harmless, or only ever makes a proposal.
 _HARMLESS = (do.Remind, do.Probe, do.Hold, do.Note, do.Unschedule, do.RotateAll)
 _CLICKS = (do.Accept, do.Reject, do.Decide)
+_BY_HAND = (*_CLICKS, do.Done, do.Archive, do.Unarchive)
 
 
 def authorise(
     action: do.Action, actor: Actor, case: Case | None, policy: Policy, now: datetime
 ) -> None:
     if isinstance(action, do.Later):
-        if isinstance(action.action, (*_CLICKS, do.Done, do.Later)):
+        if isinstance(action.action, (*_BY_HAND, do.Later)):
             raise Refusal("refusal.cannot_defer")
         authorise(action.action, actor, case, policy, now)
     elif isinstance(action, do.Decide):
@@ -28,7 +29,7 @@ def authorise(
             raise Refusal("refusal.approval_channel")
         if Role.APPROVER not in actor.roles:
             raise Refusal("refusal.not_approver")
-    elif actor.channel is Channel.MODEL and isinstance(action, (*_CLICKS, do.Done)):
+    elif actor.channel is Channel.MODEL and isinstance(action, _BY_HAND):
         raise Refusal("refusal.needs_a_person")
     elif isinstance(action, do.Accept | do.Reject):
         return  # `check_click` decides, from the proposal's age.

@@ -22,6 +22,8 @@ class Step:
 
 
 def due_steps(case: Case, policy: Policy, now: datetime) -> list[Step]:
+    if case.connection.archived_at:
+        return []
     steps = (
         next_step(case, policy, now),
         _expiry_alert(case.connection, policy, now),
@@ -33,7 +35,7 @@ def due_steps(case: Case, policy: Policy, now: datetime) -> list[Step]:
 def next_step(case: Case, policy: Policy, now: datetime) -> Step | None:
     """The one thing that moves this connection's rotation forward now."""
     connection, rotation = case.connection, case.open
-    if connection.protocol is not Protocol.SFTP:
+    if connection.protocol is not Protocol.SFTP or connection.archived_at:
         return None
     if rotation is None:
         return _start(connection, policy, now)

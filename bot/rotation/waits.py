@@ -23,6 +23,8 @@ class Wait:
 def wait_of(case: Case, policy: Policy, now: datetime) -> Wait | None:
     """The most pressing wait: a person's comes before the partner's or the clock's."""
     connection, rotation = case.connection, case.open
+    if connection.archived_at:
+        return None
     wait = _rotation_wait(case, rotation, policy, now) if rotation else None
     if wait and wait.owner:
         return wait

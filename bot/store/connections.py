@@ -42,6 +42,7 @@ connections = Table(
     Column("checked_on", Date),
     Column("trouble", Text),
     Column("trouble_since", Moment),
+    Column("archived_at", Moment),
 )
 
 _BATCH = 250
@@ -49,6 +50,7 @@ _ALL = select(*(column for column in connections.c if column.name != "folded_nam
 _ONE = _ALL.where(connections.c.id == bindparam("number"))
 _UPDATE = connections.update().where(connections.c.id == bindparam("number"))
 _NAME = connections.c.folded_name
+_LIVE = connections.c.archived_at.is_(None)
 _NAMED = select(connections.c.id).where(bindparam("name") == _NAME)
 _MATCHING = (
     select(connections.c.id, _NAME)
@@ -56,8 +58,14 @@ _MATCHING = (
     .order_by(func.length(_NAME), _NAME)
     .limit(bindparam("limit"))
 )
-_PAGE = select(connections.c.id).order_by(_NAME).offset(bindparam("skip")).limit(bindparam("limit"))
-_COUNT = select(func.count()).select_from(connections)
+_PAGE = (
+    select(connections.c.id)
+    .where(_LIVE)
+    .order_by(_NAME)
+    .offset(bindparam("skip"))
+    .limit(bindparam("limit"))
+)
+_COUNT = select(func.count()).select_from(connections).where(_LIVE)
 
 
 def add_all(tx: Tx, new: Sequence[Connection]) -> list[Connection]:
@@ -86,11 +94,19 @@ def get(tx: Tx, number: int) -> Connection:
     return Connection(**row)
 
 
-def everyone(tx: Tx, only: Collection[int] | None = None) -> list[Connection]:
-    query = _ALL if only is None else _ALL.where(connections.c.id.in_(only))
+def everyone(
+    tx: Tx, only: Collection[int] | None = None, *, archived: bool = False
+) -> list[Connection]:
+    """Archived ones are left out, unless they are asked for."""
+    table = _ALL if archived else _ALL.where(_LIVE)
+    query = table if only is None else _ALL.where(connections.c.id.in_(only))
     rows = tx.execute(query.order_by(_NAME))
     keys = list(rows.keys())
     return [Connection(**dict(zip(keys, row, strict=True))) for row in rows]
+
+
+def archived(tx: Tx) -> list[Connection]:
+    return [Connection(**row) for row in tx.execute(_ALL.where(~_LIVE).order_by(_NAME)).mappings()]
 
 
 def count(tx: Tx) -> int:

@@ -92,6 +92,11 @@ def withdraw_for(tx: Tx, rotation: int, now: datetime, reason: str | None = None
     tx.execute(update.values(closed_at=now, outcome="withdrawn"))
 
 
+def withdraw_about(tx: Tx, connection: int, now: datetime) -> None:
+    update = proposals.update().where(_c.connection_id == connection, _IS_OPEN)
+    tx.execute(update.values(closed_at=now, outcome="withdrawn"))
+
+
 def purge(tx: Tx, before: datetime) -> None:
     """Only the partner's words go."""
     quoting = (_c.closed_at < before) & _c.reply.is_not(None)

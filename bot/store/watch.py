@@ -50,6 +50,8 @@ class Watch(ABC, Generic[T]):
         number, wait = case.connection.id, wait_of(case, work.policy, work.now)
         self._kept.pop(number, None)
         self._until.pop(number, None)
+        if case.connection.archived_at:
+            return
         if (value := self.keep(work, case, wait)) is not None:
             self._kept[number] = value
         if wait and (until := stands_until(case, wait, work.now)):

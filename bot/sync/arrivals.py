@@ -44,11 +44,12 @@ def _link(
     waiting = {link.record: link for link in links.each(work.tx) if link.connection_id is None}
     linked: dict[str, Link] = {}
     drafts: dict[str, tuple[Connection, Progress]] = {}
-    for found in match(named, connections.everyone(work.tx), taken):
+    for found in match(named, connections.everyone(work.tx, archived=True), taken):
         row, record = found.row, records[id(found.row)]
         if found.known:
             linked[record] = Link(record, found.known.id)
-            if not row.faults and rotations.latest(work.tx, found.known.id) is None:
+            untouched = rotations.latest(work.tx, found.known.id) is None
+            if untouched and not (row.faults or found.known.archived_at):
                 adoption.adopt(work, [(found.known, row.progress)])
         elif wrong := _faults(work, found):
             faults += wrong
@@ -85,7 +86,9 @@ def _awaiting_a_click(record: str, found: Match, earlier: Link | None) -> Link:
 
 def _report_deletions(work: Work, snapshot: Snapshot) -> None:
     absent = [link for link in links.each(work.tx) if link.record not in snapshot.rows]
-    links.remove(work.tx, [link.record for link in absent if link.connection_id is None])
+    unmissed = {None, *(one.id for one in connections.archived(work.tx))}
+    links.remove(work.tx, [link.record for link in absent if link.connection_id in unmissed])
+    absent = [link for link in absent if link.connection_id not in unmissed]
     gone = {link.connection_id: link for link in absent if link.connection_id and not link.gone}
     if not gone:
         return

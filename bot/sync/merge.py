@@ -67,7 +67,7 @@ def _merge_batch(
         if link.connection_id and link.record in snapshot.rows
     ]
     linked = {link.connection_id for link in before}
-    rowless = [case for number, case in cases.items() if number not in linked]
+    rowless = [c for n, c in cases.items() if n not in linked and not c.connection.archived_at]
     updates, unwritable = push.updates(work, layout, pulled)
     creations, uncreatable = push.creations(work, snapshot, rowless)
 

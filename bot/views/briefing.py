@@ -26,7 +26,7 @@ _HORIZON = timedelta(days=30)
 _ALARMS = frozenset({"expiry_alert", "step_failed", "scans_missed"})
 _NOTEWORTHY = frozenset(
     {"mail_sent", "confirmed", "approved", "refused", "activated", "rolled_back", "retired"}
-    | {"escalated", "cancelled", "bounced", "key_banned"}
+    | {"escalated", "cancelled", "bounced", "key_banned", "archived", "unarchived"}
 )
 
 

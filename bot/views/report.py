@@ -13,7 +13,7 @@ from bot.rotation.names import fold
 from bot.rotation.people import Role
 from bot.rotation.standing import Standing, standing_of
 from bot.rotation.waits import Wait, wait_of
-from bot.store import journal, keyring, rotations
+from bot.store import connections, journal, keyring, rotations
 from bot.store.keyring import Key, Origin
 from bot.store.work import Work
 from bot.views import page, status
@@ -78,7 +78,9 @@ def html(work: Work, t: Texts) -> tuple[bytes, Share]:
         for one in history
         if one.activation is not Basis.TABLE and _within_a_year(one.activated_at, work.now)
     ]
-    counted = [one for one in recent if one.connection_id in named]
+    archived = [one for one in connections.archived(work.tx) if not one.test]
+    not_tests = named.keys() | {one.id for one in archived}
+    counted = [one for one in recent if one.connection_id in not_tests]
     content = page.render(
         "report",
         t,
@@ -102,6 +104,7 @@ def html(work: Work, t: Texts) -> tuple[bytes, Share]:
             for stage in ("confirmation", "activation", "release")
         },
         real=real,
+        archived=archived,
         tests=[row for row in rows if row.standing is Standing.TEST],
         others=_other_keys(work, keys.values(), real),
     )

@@ -21,7 +21,7 @@ def as_json(work: Work, case: Case) -> dict[str, Any]:
         "status": case.status,
         "reminders": case.reminders,
         "approval": case.request and case.request.state,
-        "overdue": connection.expires_on < work.today,
+        "overdue": connection.expires_on < work.today and not connection.archived_at,
         "protocol": connection.protocol,
         "direction": connection.direction,
         "host": connection.host,
@@ -29,6 +29,7 @@ def as_json(work: Work, case: Case) -> dict[str, Any]:
         "account": connection.account,
         "target": case.destination.name,
         "test": connection.test,
+        "archived_at": connection.archived_at,
         "reference": rotation and rotation.reference,
         "active_key": connection.active_key,
         "new_key": rotation and rotation.new_key,
@@ -50,6 +51,8 @@ def owners(work: Work, wait: Wait | None) -> list[str]:
 
 def label(t: Texts, case: Case) -> str:
     """The status, which never lets a rehearsal or a person's word pass for a proof."""
+    if case.connection.archived_at:
+        return t("status.archived")
     status, rotation = t(f"status.{case.status}"), case.latest
     basis = rotation and {"confirmed": rotation.confirmation, "activated": rotation.activation}.get(
         case.status
@@ -69,7 +72,9 @@ def waiting(work: Work, t: Texts, case: Case, wait: Wait) -> str:
 def outlook(work: Work, t: Texts, case: Case) -> str:
     """What the connection waits for or, if nothing, what comes next."""
     wait, starts_on = wait_of(case, work.policy, work.now), work.policy.starts_on(case.connection)
-    if case.connection.protocol is not Protocol.SFTP:
+    if case.connection.archived_at:
+        upcoming = t("wait.archived", since=case.connection.archived_at)
+    elif case.connection.protocol is not Protocol.SFTP:
         upcoming = t("wait.alerts_only", protocol=case.connection.protocol)
     else:
         upcoming = t("wait.starts", day=starts_on, due=starts_on <= work.today)

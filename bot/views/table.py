@@ -19,6 +19,7 @@ class Imported:
     changed: list[tuple[Connection, dict[str, Any]]] = field(default_factory=list)
     unchanged: int = 0
     outdated: list[Connection] = field(default_factory=list)  # Their expiry date was kept.
+    archived: list[Connection] = field(default_factory=list)  # They stay so.
     ignored: list[str] = field(default_factory=list)
 
 
@@ -58,10 +59,12 @@ def report(t: Texts, imported: Imported, *, dry_run: bool, limit: int = MAX_LIST
         for connection, changes in changed[:limit]
     ]
     kept = [connection.name for connection in outdated[:limit]]
+    archived = [connection.name for connection in imported.archived[:limit]]
     body = paragraphs(
         section(t, t("table.added"), new, len(added)),
         section(t, t("table.changed"), edits, len(changed)),
         section(t, t("table.outdated"), kept, len(outdated)),
+        section(t, t("table.archived"), archived, len(imported.archived)),
         remarks,
     )
     return Message(t("table.imported", dry_run=dry_run, **counts), body)

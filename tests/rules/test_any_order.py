@@ -52,6 +52,8 @@ SIMPLE = [
     do.Rollback,
     do.Retire,
     do.Rotate,
+    do.Archive,
+    do.Unarchive,
 ]
 
 rows = st.sampled_from(range(1, len(ROWS) + 1))

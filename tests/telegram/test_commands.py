@@ -263,3 +263,16 @@ async def test_a_new_rotation_is_offered_with_the_status_and_not_after_any_chang
     office.desk.add("Acme", days=300)
     assert (await office.ask("/set acme langue=fr")).labels == ["Status"]
     assert "Rotate now" in (await office.ask("/status acme")).labels
+
+
+async def test_a_connection_is_archived_and_taken_up_again_from_the_phone(office):
+    office.desk.add("Acme", days=300)
+    assert (await office.ask("/archive acme")).labels == ["Proposals"]
+    card = await office.ask("/proposals")
+    assert "/unarchive takes it up again" in card.text
+    await office.press(card, "Accept")
+    assert "Acme" not in (await office.ask("/list")).text
+    shown = await office.ask("/status acme")
+    assert shown.text.startswith("Acme: Archived")
+    await office.press(shown, "Unarchive")
+    assert "Acme" in (await office.ask("/list")).text

@@ -35,7 +35,9 @@ def row(work: Work, case: Case) -> Json:
         "test": connection.test,
         "contacts": connection.recipients,
         "bounced": connection.bounced,
-        "starts_on": not case.open and work.policy.starts_on(connection),
+        "archived": bool(connection.archived_at),
+        "starts_on": not (case.open or connection.archived_at)
+        and work.policy.starts_on(connection),
         "open_proposals": sorted(case.questions),
     }
     if wait:

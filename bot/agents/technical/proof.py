@@ -184,7 +184,7 @@ def active_key_tried(work: Work, case: Case, attempt: Attempt) -> None:
 def report_trouble(
     work: Work, connection: Connection, trouble: str | None, detail: str = ""
 ) -> None:
-    if trouble == connection.trouble:
+    if trouble == connection.trouble or connection.archived_at:
         return
     connections.change(work.tx, connection, trouble=trouble, trouble_since=trouble and work.now)
     work.record("trouble", connection, trouble=trouble, detail=detail)
