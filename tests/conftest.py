@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -51,6 +52,11 @@ def releve(tmp_path, request):
         return result
 
     return run
+
+
+def pytest_collection_finish():
+    """As the daemon does: each full collection would walk aiogram's and anthropic's models."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -13,6 +13,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
+from sqlalchemy import event
 
 from bot.agents import replies
 from bot.agents.perform import perform
@@ -96,6 +97,11 @@ def _empty_database():
         return path.read_bytes()
 
 
+def _never_wait_for_the_disk(connection, *_):
+    """No test cuts the power."""
+    connection.execute("PRAGMA synchronous=OFF")
+
+
 class Clock:
     def __init__(self, now=MONDAY):
         self.now = now
@@ -130,6 +136,8 @@ class Desk:
             (database := database_file(self.settings)).touch(0o600)
             database.write_bytes(_empty_database())
         self.store = Store(self.settings, self.clock)
+        if not self.settings.database_url:
+            event.listen(self.store.engine, "checkout", _never_wait_for_the_disk)
         self.scheduler = Scheduler(self.store)
         couriers = {
             "keys": make_key,

@@ -1,12 +1,12 @@
 """What an out-of-office notice offers, in French or English: a return date and a deputy."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, timedelta
 
 from bot.mail.headers import ADDRESS
+from bot.rotation.names import unaccented
 
 _LENGTH = 3000
 _USUAL_ABSENCE = timedelta(days=60)
@@ -88,5 +88,4 @@ def _day(match: re.Match[str], sent: date | None, *, french: bool) -> date | Non
 
 def _plain(text: str) -> str:
     """In lower case, on one line and without accents."""
-    letters = unicodedata.normalize("NFKD", text[:_LENGTH].replace("’", "'").lower())
-    return " ".join(letters.encode("ascii", "ignore").decode().split())
+    return " ".join(unaccented(text[:_LENGTH].replace("’", "'")).split())

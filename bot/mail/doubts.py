@@ -1,6 +1,5 @@
 """Signs that a mail is not from whom it seems, or does not say what it seems to."""
 
-import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -8,6 +7,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from bot.mail.headers import Dmarc
 from bot.mail.incoming import Incoming
+from bot.rotation.names import unaccented
 
 # Letters that pass for others: digits, and the Cyrillic and Greek twins of Latin ones.
 _TWINS = str.maketrans("01i5аеорсхуіѕјкһԁοανρικυ", "ollsaeopcxylsjkhdoavplku", "-")
@@ -57,7 +57,4 @@ def _name(domain: str) -> str:
 
 
 def _skeleton(name: str) -> str:
-    letters = "".join(
-        c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
-    )
-    return letters.translate(_TWINS).replace("rn", "m").replace("vv", "w")
+    return unaccented(name).translate(_TWINS).replace("rn", "m").replace("vv", "w")

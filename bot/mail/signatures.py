@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from bot.mail.markup import LINK_TARGET
+from bot.rotation.names import unaccented
 
 
 def words(pattern: str) -> re.Pattern[str]:
@@ -176,14 +177,14 @@ def _opens_signature(line: str, rest: str, author: str) -> bool:
 
 def _signs(line: str, author: str) -> bool:
     """The author's name, initials or company, or a plain job title."""
-    names, domain = _WORD.findall(_folded(author)), _folded(author).rpartition("@")[2]
+    names, domain = _WORD.findall(unaccented(author)), unaccented(author).rpartition("@")[2]
     initials = {name[0] for name in names}
     written = _WORD.findall(line)
     unknown = [word for word in written if not (_COMMON.match(word) or _ROLE.match(word))]
     theirs = [
-        _folded(word) in names
-        or (len(word) > 2 and _folded(word) in domain)
-        or (len(word) <= 3 and word.isupper() and set(_folded(word)) <= initials)
+        unaccented(word) in names
+        or (len(word) > 2 and unaccented(word) in domain)
+        or (len(word) <= 3 and word.isupper() and set(unaccented(word)) <= initials)
         for word in unknown
     ]
     if not theirs:
@@ -240,7 +241,3 @@ def _unwrapped(lines: list[str]) -> Iterator[str]:
         if not (goes_on and following and not following[0].isupper()):
             yield paragraph
             paragraph = ""
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower() or text

@@ -13,10 +13,14 @@ _WORD = re.compile(r"[^\W_]+")
 MAX_CANDIDATES = 10
 
 
+def unaccented(text: str) -> str:
+    """In lower case too."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold().translate(_LIGATURES)))
+
+
 def fold(name: str) -> str:
     """Without case, accents or punctuation: `Société  Épsilon` is `societe epsilon`."""
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", name.casefold().translate(_LIGATURES)))
-    return " ".join(_WORD.findall(plain))
+    return " ".join(_WORD.findall(unaccented(name)))
 
 
 def is_enough(typed: str, name: str) -> bool:

@@ -1,6 +1,5 @@
 """An SFTPGo user's `public_keys`, through its REST API."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from typing import Any
@@ -8,6 +7,7 @@ from urllib.parse import quote
 
 import aiohttp
 
+from bot.async_http import session_for
 from bot.config import Network, SftpgoTarget
 from bot.faults import Refusal, Rejected, Unavailable
 from bot.rotation.model import Connection
@@ -54,13 +54,8 @@ class Sftpgo(KeyList):
 
     @contextlib.asynccontextmanager
     async def _session(self) -> AsyncIterator[aiohttp.ClientSession]:
-        settings = self._settings
-        tls = await asyncio.to_thread(self._network.tls) if "https:" in settings.url else True
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=tls),
-            timeout=aiohttp.ClientTimeout(TIMEOUT, connect=TIMEOUT / 2),
-            proxy=self._network.proxy_for(settings.url),
-        ) as session:
+        settings, timeout = self._settings, aiohttp.ClientTimeout(TIMEOUT, connect=TIMEOUT / 2)
+        async with await session_for(settings.url, self._network, timeout=timeout) as session:
             if settings.api_key:
                 session.headers["X-SFTPGO-API-KEY"] = settings.api_key.get_secret_value()
             elif settings.username and settings.password:

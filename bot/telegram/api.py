@@ -9,8 +9,9 @@ from aiogram import Bot, exceptions, methods, types
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
 from aiogram.utils.token import TokenValidationError
-from aiohttp import ClientError, ClientSession, TCPConnector
+from aiohttp import ClientError, ClientSession
 
+from bot.async_http import session_for
 from bot.config import Network, Telegram
 from bot.faults import Deferred, Refusal, Rejected, Unavailable
 from bot.telegram.incoming import KINDS, File, Update
@@ -35,13 +36,13 @@ class _Transport(AiohttpSession):
 
     def __init__(self, url: str, network: Network) -> None:
         super().__init__(api=TelegramAPIServer.from_base(url))
-        self._tls = network.tls()
-        self._via = network.proxy_for(url)
+        self._url, self._network = url, network
+        self._opening = asyncio.Lock()
         self._client: ClientSession | None = None
 
     async def create_session(self) -> ClientSession:
-        if self._client is None:
-            self._client = ClientSession(connector=TCPConnector(ssl=self._tls), proxy=self._via)
+        async with self._opening:
+            self._client = self._client or await session_for(self._url, self._network)
         return self._client
 
     async def close(self) -> None:

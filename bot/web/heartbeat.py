@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import aiohttp
 from pydantic import SecretStr
 
+from bot.async_http import session_for
 from bot.config import Network
 from bot.faults import Unavailable
 from bot.supervision import Loop
@@ -34,11 +35,11 @@ class Heartbeat:
 
 
 async def beat(secret_url: SecretStr, network: Network) -> None:
-    url, tls = secret_url.get_secret_value(), await asyncio.to_thread(network.tls)
+    url = secret_url.get_secret_value()
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(10)) as client,
-            client.get(url, proxy=network.proxy_for(url), ssl=tls) as answer,
+            await session_for(url, network, timeout=aiohttp.ClientTimeout(10)) as client,
+            client.get(url) as answer,
         ):
             if not answer.ok:
                 raise Unavailable(f"HTTP {answer.status}")

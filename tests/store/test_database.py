@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -40,6 +41,11 @@ async def completed(desk, partner="Acme"):
     await desk.do(do.Accept(desk.proposals()[0].id))
     await desk.do(do.Done(number))
     return number
+
+
+def test_a_commit_to_sqlite_waits_for_the_disk(tmp_path):
+    with closing(Store(make_settings(tmp_path))) as store:
+        assert store.write(lambda work: work.tx.scalar(text("PRAGMA synchronous"))) == 2  # FULL.
 
 
 def test_the_migrations_give_the_tables_that_the_code_declares(desk):

@@ -282,20 +282,20 @@ async def test_runs_are_mirrored_once_and_without_their_bodies(make_team, airtab
     assert "Dear" not in str(mirrored)
 
 
-@pytest.mark.parametrize(
-    ("section", "remedy"),
-    [
-        ({"token": "wrong"}, "airtable.token"),
-        ({"base_id": "appOther"}, "airtable.base_id"),
-        ({"table": "Other"}, "releve airtable setup"),
-    ],
-)
-async def test_the_check_names_the_remedy(tmp_path, airtable, section, remedy):
+async def test_the_check_names_the_remedy(tmp_path, airtable):
+    async def remedy(**section):
+        settings = make_settings(tmp_path, airtable=airtable.settings | section)
+        with pytest.raises(Refusal) as refusal:
+            await setup.check(settings)
+        return texts_for(settings).refusal(refusal.value)
+
     airtable.original()
-    settings = make_settings(tmp_path, airtable=airtable.settings | section)
-    with pytest.raises(Refusal) as refusal:
-        await setup.check(settings)
-    assert remedy in texts_for(settings).refusal(refusal.value)
+    token, base, table = await asyncio.gather(  # Together, since each waits out its second.
+        remedy(token="wrong"), remedy(base_id="appOther"), remedy(table="Other")
+    )
+    assert "airtable.token" in token
+    assert "airtable.base_id" in base
+    assert "releve airtable setup" in table
 
 
 async def test_a_command_right_after_the_check_stays_within_the_rate(tmp_path):
