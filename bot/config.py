@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from bot.faults import BadSetting
+from bot.faults import BadSetting, Refusal
 from bot.rotation.details import ADDRESS
 from bot.rotation.model import Connection, Destination, Language
 from bot.rotation.names import fold
@@ -50,15 +50,6 @@ def _safe_url(text: str) -> str:
     if not (url.hostname and (url.scheme == "https" or local)):
         raise BadSetting("setting.url")
     return text.rstrip("/")
-
-
-def authority(file: Path) -> Path:
-    """Each client would otherwise fail on it in its own words, none of which names the file."""
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)
-    except OSError:
-        raise BadSetting("setting.authority", file=str(file)) from None
-    return file
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -201,7 +192,7 @@ class Web(Section):
 
 class Network(Section):
     proxy: SecretStr | None = None  # Its URL may hold a password.
-    ca_file: Annotated[Place, AfterValidator(authority)] | None = None
+    ca_file: Place | None = None
 
     def proxy_for(self, url: str) -> str | None:
         """`proxy`, else the usual variables. Loopback, and what NO_PROXY names, go direct."""
@@ -216,7 +207,10 @@ class Network(Section):
         """The system's authorities, and the company's own."""
         context = ssl.create_default_context()
         if self.ca_file:
-            context.load_verify_locations(self.ca_file)
+            try:
+                context.load_verify_locations(self.ca_file)
+            except OSError:  # It does not name the file.
+                raise Refusal("setting.authority", file=str(self.ca_file)) from None
         return context
 
 

@@ -71,7 +71,6 @@ WRONG = [
     ("port = 1", 'port = "imap"', "mail.imap.port: give a whole number"),
     (*section('[activation]\ndefault_target = "b2bi"'), "no [targets.b2bi]"),
     (*section('[telegram]\ntoken = "1:a"\napi_url = "http://t.example"'), "with https://"),
-    (*section('[network]\nca_file = "releve.toml"'), "releve.toml is not a readable PEM file"),
     (*section("[policy]\nremind_after_days = [7, 3]"), "must rise"),
     (*section("[policy]\nscan_at = 8"), "policy.scan_at: give a time"),
     (*section('[policy]\nscan_at = "8h"'), "policy.scan_at: give a time"),
@@ -110,3 +109,10 @@ def test_a_misspelt_variable_is_not_ignored(read, monkeypatch):
     with pytest.raises(Refusal) as refusal:
         read()
     assert 'the nearest is "policy"' in texts_in(Language.EN).refusal(refusal.value)
+
+
+def test_a_missing_authority_is_named_when_it_is_needed_and_not_before(read):
+    settings = read(SETTINGS_FILE + '[network]\nca_file = "absent.pem"')
+    with pytest.raises(Refusal) as refusal:
+        settings.network.tls()
+    assert "absent.pem is not a readable PEM" in texts_in(Language.EN).refusal(refusal.value)

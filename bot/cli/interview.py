@@ -102,7 +102,7 @@ class Interview:
             return Refusal("setting.own_mailbox")
         if name == "ca_file":
             try:
-                config.authority(Path(value).expanduser())
+                config.Network(ca_file=Path(value)).tls()
             except Refusal as refusal:
                 return refusal
         return None

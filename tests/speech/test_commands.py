@@ -26,7 +26,7 @@ def test_transcribe_needs_no_settings_and_goes_on_after_a_bad_file(releve, model
     assert (line["file"], line["language"]) == ("fr_remind.ogg", "fr")
     assert line["text"].startswith("Relance Sigma Industries")
     assert line["partners"] == ["Sigma Industries"]
-    assert result.stderr == "absent.ogg: This file cannot be read: No such file or directory.\n"
+    assert result.stderr == "absent.ogg: no such file or folder.\n"
 
 
 async def test_install_fetches_a_model_into_a_private_data_folder(releve, tmp_path):
