@@ -8,6 +8,7 @@ from bot.faults import Refusal
 from bot.keys.files import read_key, read_public_key
 from bot.keys.halves import Half
 from bot.mail.incoming import read
+from tests.commands import run_with
 from tests.desk import SETTINGS_FILE
 from tests.reading.samples import (
     OTHER,
@@ -105,11 +106,11 @@ def test_a_file_that_cannot_be_imported_says_why(text, code, tmp_path):
 
 
 def test_an_imported_key_is_the_one_exported(releve, tmp_path):
-    (tmp_path / "releve.toml").write_text(SETTINGS_FILE)
+    (config := tmp_path / "releve.toml").write_text(SETTINGS_FILE)
     (tmp_path / "id").write_text(private_file("ed25519", "PKCS8"))
-    releve("add", "Partner", "--expires", "+300")
-    imported = releve("key", "import", "Partner", "id", "--current")
-    assert PUBLIC["ed25519"].fingerprint in imported.stdout
+    run_with(config, "add", "Partner", "--expires", "+300")
+    imported = run_with(config, "key", "import", "Partner", tmp_path / "id", "--current")
+    assert PUBLIC["ed25519"].fingerprint in imported
     piped = releve("key", "export", "Partner", "--output", "-")
     assert PUBLIC["ed25519"].fingerprint in piped.stderr
     (tmp_path / "exported").write_text(piped.stdout)

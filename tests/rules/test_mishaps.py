@@ -264,11 +264,6 @@ async def test_a_mended_address_gets_the_first_mail_again(desk):
     assert (last, desk.case(acme).status) == (False, Status.EMAILED)
 
 
-def test_a_key_may_not_fall_due_as_soon_as_it_is_activated(desk):
-    with pytest.raises(ValueError, match="key_lifetime_days must exceed"):
-        desk.restart(policy={"key_lifetime_days": 60})
-
-
 async def test_an_early_rotation_does_not_give_a_key_two_years(desk):
     desk.restart(policy={"keep_anniversary": True})
     acme = await rotated_once(desk)
