@@ -14,7 +14,7 @@ from bot.locales import system
 
 THEMES = {
     "Set up and run": "demo init doctor units run speech completion",
-    "The table": "import export add set airtable calendar",
+    "The table": "import export add set archive unarchive airtable calendar",
     "Look": "status history plan proposals",
     "Act": "scan rotate remind probe confirm hold resume cancel note schedule done rollback retire"
     " accept reject key",
