@@ -27,7 +27,7 @@ def _run(here, arguments):
     command = get_command(app).commands[arguments[0]]
     try:
         with contextlib.redirect_stdout(io.StringIO()) as output:
-            command.main([*map(str, arguments[1:])], standalone_mode=False)
+            command.main([*map(str, arguments[1:])], arguments[0], standalone_mode=False)
     finally:
         if "store" in vars(here):
             here.store.close()
