@@ -17,7 +17,10 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.dev
-	$(BIN)/python -m benchmarks
+	$(PYTHON) -m venv --clear $(VENV)/installed
+	$(VENV)/installed/bin/pip install --quiet --constraint constraints.txt .
+	du -sm $(VENV)/installed
+	BENCH_PYTHON=$(abspath $(VENV))/installed/bin/python $(BIN)/python -m benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

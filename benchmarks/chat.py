@@ -14,6 +14,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from benchmarks.figures import cpu_seconds, memory, print_by_size
+from benchmarks.program import RELEVE
 from bot.demo.claude import ClaudeStandIn
 from bot.demo.mail_servers import mail_servers
 from bot.demo.telegram import TelegramStandIn
@@ -92,7 +93,7 @@ async def installation(size, chance):
         here = Installation(folder, **sections)
         with contextlib.closing(Store(here.settings)) as store:
             names = store.write(fill, size, chance)
-        daemon = await stack.enter_async_context(here.running())
+        daemon = await stack.enter_async_context(here.running(RELEVE))
         await telegram.until(lambda: len(telegram.menus) == len(CHATS), 120)
         yield telegram, claude, daemon.pid, names
 
@@ -110,17 +111,20 @@ async def measure(size, count, seed):
             telegram.press(sent.chat, sent, label)
             await telegram.next_message(sent.chat, expect)
 
-        async def each(once, times=count):
-            for _ in range(WARM_UP):
+        async def each(once, times=count, warm_up=WARM_UP):
+            for _ in range(warm_up):
                 await once()
             before = cpu_seconds(pid)
             for _ in range(times):
                 await once()
             return f"{(cpu_seconds(pid) - before) / times * 1000:.1f} ms"
 
+        async def status():
+            await ask("/status", expect="")
+
         async def change_then_status():
             await ask("/note {} rappeler lundi")
-            await ask("/status", expect="")
+            await status()
 
         async def chat(number=CHATS[0]):
             await ask("Pourquoi {} est en retard ?", number, expect="")
@@ -133,10 +137,9 @@ async def measure(size, count, seed):
         figures["CPU, `/status NAME`"] = await each(lambda: ask("/status {}"))
         figures["CPU, `/note NAME TEXT`"] = await each(lambda: ask("/note {} rappeler lundi"))
         figures["CPU, `/list`"] = await each(lambda: ask("/list", expect=""), count // 2)
-        figures["CPU, a note and then `/status`"] = await each(change_then_status, count // 10)
-        figures["CPU, `/status` with nothing changed"] = await each(
-            lambda: ask("/status", expect="")
-        )
+        figures["CPU, the day's first `/status`"] = await each(status, 1, warm_up=0)
+        figures["CPU, `/status`"] = await each(status)
+        figures["CPU, a note and then `/status`"] = await each(change_then_status, count // 2)
         shown = [await ask("/status {}") for _ in range(count + WARM_UP)]
         figures["CPU, a button that shows (History)"] = await each(
             lambda: press(shown.pop(), "Historique", "Historique")

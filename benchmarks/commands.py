@@ -7,11 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
+from itertools import takewhile
 
 from benchmarks.figures import print_by_size
+from benchmarks.program import RELEVE
 
-ROOT = Path(__file__).parent.parent
 COMMANDS = [
     "--help",
     "status Acme",
@@ -20,7 +20,14 @@ COMMANDS = [
     "plan",
     "history Acme",
     "proposals",
+    "runs",
     "note Acme called",
+    "add New{n} --expires +300 --contact sftp@new.example",
+    "set New{n} --language fr",
+    "rotate New{n}",
+    "hold New{n}",
+    "resume New{n}",
+    "cancel New{n} +30",
     "scan",
     "export {n}.xlsx",
     "import 0.xlsx",
@@ -29,17 +36,13 @@ COMMANDS = [
     "report --output {n}.html",
     "audit verify",
     "backup {n}.backup",
+    "restore {n}.backup",
 ]
 
 
 def timed(folder, command):
     began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "bot", *command.split()],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
-        stdout=subprocess.DEVNULL,
-    )
+    process = subprocess.Popen([*RELEVE, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"releve {command} failed")
@@ -54,7 +57,7 @@ def column(size, runs):
             seconds, memory = zip(
                 *(timed(name, command.format(n=n)) for n in range(runs)), strict=True
             )
-            shown = " ".join(w for w in command.split() if "." not in w and w != "--output")
+            shown = " ".join(takewhile(lambda word: word.strip("-").isalpha(), command.split()))
             yield f"`{shown}`", f"{statistics.median(seconds):.2f} s, {max(memory):.0f} MiB"
 
 

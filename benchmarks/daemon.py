@@ -1,13 +1,16 @@
-"""The daemon at rest, during a scan, and through its web server."""
+"""The daemon at rest, at its heaviest work, and through its web server."""
 
 import argparse
 import asyncio
 import contextlib
+import random
 import statistics
 import time
+from pathlib import Path
 
 from benchmarks.figures import cpu_seconds, memory, print_by_size
 from benchmarks.running import OPERATOR, command, running
+from tests.mailbox.office import letter
 
 IDLE_SECONDS = 60
 
@@ -40,8 +43,8 @@ async def at_rest(pid):
                 spent = cpu_seconds(pid) - before
 
 
-async def measure(size):
-    async with running(size) as world:
+async def measure(size, model, note):
+    async with running(size, **{"speech": {"model": model}} if model else {}) as world:
         telegram, pid = world.telegram, world.daemon.pid
         figures = {"Ready after": f"{world.ready_in:.1f} s"}
         await telegram.next_message(OPERATOR, "Briefing", seconds=60)
@@ -63,8 +66,27 @@ async def measure(size):
                 telegram.say(OPERATOR, f"/rotate New{number}")
                 await world.mail.outgoing.wait_for(address, seconds=60)
 
+        async def sync():
+            await command(world.installation, "airtable", "sync")
+            await at_rest(pid)
+
+        def large_mail():
+            mail = letter("sftp@new1.example", "The capture is attached.")
+            mail.add_attachment(random.randbytes(18 * 10**6), "image", "png", filename="a.png")
+            world.imap.deliver(mail.as_bytes())  # Before the clock starts, since it stalls us.
+            return telegram.next_message(OPERATOR, "capture", seconds=60)
+
+        async def voice_note():
+            telegram.send_voice(OPERATOR, note.read_bytes())
+            await telegram.next_message(OPERATOR, "I heard", seconds=60)
+
         figures["Longest stall, scan and briefing"] = await longest_stall(world, scan())
         figures["Longest stall, three RSA 4096 keys"] = await longest_stall(world, make_keys())
+        figures["Longest stall, a sync"] = await longest_stall(world, sync())
+        figures["Longest stall, a 25 MB mail"] = await longest_stall(world, large_mail())
+        if note:
+            figures["Longest stall, a voice note"] = await longest_stall(world, voice_note())
+        figures["The day's first `GET /metrics`"] = f"{await get(world, '/metrics'):.0f} ms"
         for path in "/healthz", "/metrics":
             times = [await get(world, path) for _ in range(9)]
             figures[f"`GET {path}`"] = f"{statistics.median(times):.0f} ms"
@@ -73,6 +95,7 @@ async def measure(size):
         began = time.perf_counter()
         await world.mail.outgoing.wait_for("sftp@new0.example", lambda mail: mail["In-Reply-To"])
         figures["From `releve remind` to its mail"] = f"{time.perf_counter() - began:.1f} s"
+        figures["Memory, after all that"] = memory(pid)
         began = time.perf_counter()
         world.daemon.terminate()
         await world.daemon.wait()
@@ -83,7 +106,10 @@ async def measure(size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[65, 5000])
-    print_by_size("Daemon", parser.parse_args().sizes, lambda size: asyncio.run(measure(size)))
+    parser.add_argument("--voice", nargs=2, type=Path, metavar=("MODEL_FOLDER", "NOTE"))
+    given = parser.parse_args()
+    model, note = (path.resolve() for path in given.voice) if given.voice else (None, None)
+    print_by_size("Daemon", given.sizes, lambda size: asyncio.run(measure(size, model, note)))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import aiohttp
 
+from benchmarks.program import RELEVE
 from bot.demo.claude import ClaudeStandIn
 from bot.demo.mail_servers import mail_servers
 from bot.demo.telegram import TelegramStandIn
@@ -24,7 +25,7 @@ OPERATOR = PEOPLE[0]["telegram_id"]
 
 
 @contextlib.asynccontextmanager
-async def running(size):
+async def running(size, **sections):
     async with contextlib.AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         subprocess.run([sys.executable, "-m", "benchmarks.history", folder, str(size)], check=True)
@@ -45,10 +46,11 @@ async def running(size):
             claude=claude.settings | {"daily_budget": 10_000},
             airtable=airtable.settings,
             web={"port": port},
+            **sections,
         )
         await command(installation, "airtable", "setup")
         began = time.perf_counter()
-        daemon = await stack.enter_async_context(installation.running())
+        daemon = await stack.enter_async_context(installation.running(RELEVE))
         yield SimpleNamespace(
             ready_in=time.perf_counter() - began,
             web=await stack.enter_async_context(aiohttp.ClientSession(f"http://127.0.0.1:{port}")),
@@ -58,12 +60,13 @@ async def running(size):
             claude=claude,
             mail=mail,
             imap=imap,
+            airtable=airtable,
         )
 
 
 async def command(installation, *words):
     place = {"cwd": installation.folder, "env": installation.environment}
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "bot", *words, stdout=subprocess.DEVNULL, **place
+        *RELEVE, *words, stdout=subprocess.DEVNULL, **place
     )
     assert await process.wait() == 0

@@ -10,12 +10,12 @@ import multiprocessing
 import random
 import resource
 import subprocess
-import sys
 import tempfile
 import time
 from datetime import date, timedelta
 from pathlib import Path
 
+from benchmarks.program import RELEVE
 from bot.rotation import actions as do
 from bot.sync.loop import Sync
 from bot.tables.airtable import Base
@@ -39,7 +39,7 @@ def command(folder, *arguments):
     """Seconds on the clock, and of CPU."""
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     settings = folder / "releve.toml"
-    line = [sys.executable, "-m", "bot", "--config", settings, *arguments]
+    line = [*RELEVE, "--config", settings, *arguments]
     subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.perf_counter() - began, sum(after[:2]) - sum(before[:2])

@@ -30,16 +30,10 @@ class Installation:
         self.settings = load(folder / "releve.toml")
 
     @contextlib.asynccontextmanager
-    async def running(self):
+    async def running(self, releve=(sys.executable, "-m", "bot")):
         with self.log.open("w") as log:
             daemon = await asyncio.create_subprocess_exec(
-                sys.executable,
-                "-m",
-                "bot",
-                "run",
-                cwd=self.folder,
-                env=self.environment,
-                stderr=log,
+                *releve, "run", cwd=self.folder, env=self.environment, stderr=log
             )
         try:
             while '"ready"' not in self.log.read_text():
