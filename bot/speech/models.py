@@ -56,6 +56,8 @@ class Model:
         import httpx2
         from huggingface_hub import constants, set_client_factory, snapshot_download
 
+        if constants.HF_HUB_OFFLINE:  # Only the library's own client would heed it.
+            raise Refusal("voice.download_failed", model=repository, cause="HF_HUB_OFFLINE=1")
         proxy = network.proxy_for(constants.ENDPOINT)
         set_client_factory(
             lambda: httpx2.Client(

@@ -49,9 +49,11 @@ async def test_install_fetches_a_model_into_a_private_data_folder(releve, tmp_pa
     async with TestServer(app) as server:
         places = {"HF_ENDPOINT": str(server.make_url(""))}
 
-        def install(name, ok):
-            return releve("speech", "install", "--model", name, ok=ok, **places)
+        def install(name, ok, **environment):
+            return releve("speech", "install", "--model", name, ok=ok, **places, **environment)
 
+        offline = await asyncio.to_thread(install, "tiny", False, HF_HUB_OFFLINE="1")
+        assert "could not be fetched (HF_HUB_OFFLINE=1)" in offline.stderr
         done = await asyncio.to_thread(install, "tiny", True)
         failed = await asyncio.to_thread(install, "tyni", False)
     folder = tmp_path / "data/models/tiny"
