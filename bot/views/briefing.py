@@ -85,7 +85,8 @@ def alarms(work: Work, since: int) -> list[Entry]:
 def has_news(work: Work, since: int) -> bool:
     if list(islice(journal.of_kinds(work.tx, _ALARMS | _NOTEWORTHY, since), 1)):
         return True
-    return agenda(work).pressing
+    today = agenda(work)
+    return today.pressing or bool(today.for_others or today.expiring)
 
 
 def overview(work: Work, t: Texts, today: Agenda, *, calm: bool = True) -> str:

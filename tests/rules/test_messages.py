@@ -190,6 +190,12 @@ async def test_a_quiet_week_brings_one_briefing(desk):
     ]
 
 
+async def test_while_a_partner_is_awaited_each_working_day_has_its_briefing(desk):
+    await desk.emailed()
+    await desk.wait(days=6)
+    assert len(briefings(desk)) == 5
+
+
 async def test_a_missing_contact_alarms_everyone_only_once_it_holds_up_a_rotation(desk):
     desk.add(days=70, contacts=[])
     await desk.wait(days=9)
