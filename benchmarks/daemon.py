@@ -68,7 +68,9 @@ async def measure(size, model, note):
 
         async def sync():
             await command(world.installation, "airtable", "sync")
-            await at_rest(pid)
+            calls = 0
+            while calls != (calls := len(world.airtable.calls)):
+                await asyncio.sleep(5)
 
         def large_mail():
             mail = letter("sftp@new1.example", "The capture is attached.")
