@@ -59,8 +59,7 @@ def _planned(work: Work, case: Case) -> Iterator[tuple[str, Occasion, datetime]]
     days = policy.reminder_days(rotation)
     warned = 0 < rotation.stage == len(days) - 1
     if warned and rotation.chased_from and not rotation.confirmation:
-        day = policy.working_day_from(rotation.chased_from + timedelta(days=days[-1]))
-        at = datetime.combine(day, policy.scan_at, work.now.tzinfo)
+        at = policy.morning_from(rotation.chased_from + timedelta(days=days[-1]), work.now)
         yield f"{rotation.reference}-escalation@{domain}", "escalation", at
 
 

@@ -3,9 +3,10 @@
 Every `now` in this package is an aware time in the team's zone, so `now.date()` is their today.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from datetime import date, datetime, time, timedelta
 from functools import cache
+from operator import attrgetter
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -116,6 +117,10 @@ class Policy(BaseModel):
             day += timedelta(days=1)
         return day
 
+    def morning_from(self, day: date, like: datetime) -> datetime:
+        """The hour of the scan, on the first working day from `day` on."""
+        return datetime.combine(self.working_day_from(day), self.scan_at, like.tzinfo)
+
     def takeover_at(self, since: datetime) -> datetime:
         """When a wait that began at `since` (in the team's zone) becomes everyone's."""
         day = since.date()
@@ -172,7 +177,7 @@ class Policy(BaseModel):
         if rotation.compromised:
             return now
         windows = parse_windows(connection.window) or [*map(Window.parse, self.activation_windows)]
-        return next_opening(now, windows, freezes)
+        return next_opening(now, windows, freezes) if windows else self._thaw(now, freezes)
 
     def retirement_time(
         self, connection: Connection, rotation: Rotation, now: datetime
@@ -183,8 +188,15 @@ class Policy(BaseModel):
         # One login with the new key does not show that all the partner's jobs have switched.
         if rotation.release is Basis.PROVEN and rotation.activated_at:
             ends = self.overlap_ends(rotation, day_of(rotation.activated_at, now))
-            now = max(now, datetime.combine(ends, time(), now.tzinfo))
-        return next_opening(now, (), self.freezes(connection))
+            now = max(now, self.morning_from(ends, now))
+        return self._thaw(now, self.freezes(connection))
+
+    def _thaw(self, now: datetime, freezes: Iterable[Freeze]) -> datetime:
+        """A freeze holds until the team is back, or a flow would change at midnight, unwatched."""
+        for freeze in sorted(freezes, key=attrgetter("first")):
+            if freeze.first <= now.date():
+                now = max(now, self.morning_from(freeze.last + timedelta(days=1), now))
+        return now
 
 
 @cache

@@ -201,13 +201,15 @@ async def test_a_freeze_declared_later_holds_a_scheduled_activation(desk, platfo
     assert platform.calls == []
 
 
-async def test_the_old_inbound_key_is_not_removed_during_a_freeze(desk, platform):
-    acme = await inbound(desk, platform, freeze="2027-01-08..2027-01-31")
+async def test_the_old_inbound_key_outlasts_a_freeze_and_its_weekend(desk, platform):
+    acme = await inbound(desk, platform, freeze="2027-01-08..2027-01-15")
     new = await offer(desk, acme)
     await desk.approve(acme)
     platform.seen.add(new.fingerprint)
-    await desk.wait(days=10)
+    await desk.wait(days=13)  # Sunday the 17th.
     assert len(platform.keys[acme]) == 2
+    await desk.wait(days=1)
+    assert len(platform.keys[acme]) == 1
 
 
 async def test_the_rotation_of_a_compromised_key_cannot_be_dropped(desk):

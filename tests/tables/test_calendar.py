@@ -65,6 +65,21 @@ async def test_a_connections_window_replaces_the_teams_and_both_their_freezes_ho
 
 
 @pytest.mark.parametrize(
+    ("freeze", "opens"),
+    [
+        ("2027-01-04..2027-01-06", paris(1, 7, 8)),
+        ("2027-01-04..2027-01-08", paris(1, 11, 8)),
+        ("2027-01-11; 2027-01-04..2027-01-08", paris(1, 12, 8)),
+    ],
+)
+async def test_without_a_window_a_freeze_holds_until_the_team_is_back(desk, freeze, opens):
+    acme = await desk.confirmed(freeze=freeze, **REHEARSAL)
+    await desk.approve(acme)
+    await goes_live_at(desk, acme, opens)
+    assert [(method, event.start) for method, event in invitations(desk)] == [("REQUEST", opens)]
+
+
+@pytest.mark.parametrize(
     ("approved", "window", "opens"),
     [
         (paris(3, 26, 9), "sun 20:00-22:00", datetime(2027, 3, 28, 18, tzinfo=UTC)),
