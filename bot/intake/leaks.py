@@ -24,7 +24,8 @@ def report(work: Work, mail: Incoming, place: str) -> None:
     for fingerprint in named:
         custody.ask_to_ban(work, fingerprint, sender)
     if rations.draw(work, "private_keys"):
-        news = News("leak.by_mail", facts=facts | {"subject": clean(work, mail.subject)})
+        to_find_it = {"subject": clean(work, mail.subject), "folder": place.partition(";")[0]}
+        news = News("leak.by_mail", facts=facts | to_find_it)
         notices.tell(work, notices.audience(work, Role.OPERATOR, Role.SECURITY), news, urgent=True)
 
 

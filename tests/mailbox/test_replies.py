@@ -287,6 +287,7 @@ async def test_a_private_key_is_cut_out_banned_and_raises_the_alarm(office, desk
     told = await office.receive(reply_to(sent, f"Here is the key.\n{secret}"))
 
     assert "URGENT" in told[0] and pair.public.fingerprint in told[0]
+    assert "(folder INBOX)" in told[0]
     assert "URGENT" in desk.mails_to("security@team.example")[-1]["Subject"]
     assert desk.journal("key_banned")[0].facts["fingerprint"] == pair.public.fingerprint
     kept = office.content(office.rows()[0]) + office.database()
