@@ -32,7 +32,7 @@ from bot.rotation.model import Algorithm
 from bot.rotation.people import Channel, Role
 from bot.rotation.replies import Reply
 from bot.scheduler import Scheduler
-from bot.store import journal, outbox, proposals
+from bot.store import inbox, journal, outbox, proposals
 from bot.store.database import Store
 from bot.store.engine import database_file, sqlite_engine
 from bot.store.upgrade import upgrade
@@ -262,6 +262,10 @@ class Desk:
 
     def told(self, name):
         return [message.text for person, message in self.messages if person == name]
+
+
+def received(tx):
+    return tx.execute(inbox.inbox.select().order_by("id")).all()
 
 
 def refused(name):

@@ -52,7 +52,6 @@ def unarchive(work: Work, case: Case) -> None:
     due_again = dict.fromkeys(("archived_at", "checked_on", "expiry_alerted_on"))
     connections.change(work.tx, connection, **due_again)
     work.record("unarchived", connection)
-    if (
-        latest and latest.compromised and latest.cancelled
-    ):  # Its banned key is still the active one.
+    # Archived halfway through such a rotation, it still has the banned key as its active one.
+    if latest and latest.compromised and latest.cancelled:
         lifecycle.start(work, work.case(connection.id), compromised=True)

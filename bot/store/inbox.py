@@ -1,6 +1,6 @@
 """Every mail that reached the mailbox, and what became of it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -124,10 +124,6 @@ def new_text(tx: Tx, number: int) -> str | None:
 
 def tie(tx: Tx, number: int, rotation: int) -> None:
     tx.execute(_UPDATE, {"number": number, "rotation_id": rotation})
-
-
-def everything(tx: Tx) -> Iterator[Received]:
-    return (Received(*row) for row in tx.execute(_RECEIVED))
 
 
 def of_rotation(tx: Tx, rotation: int) -> list[Received]:

@@ -11,7 +11,7 @@ from bot.store.tables import all_tables
 from bot.store.upgrade import known_revisions
 from bot.views import journal as journal_view
 from bot.views.message import texts_for
-from tests.desk import Desk
+from tests.desk import Desk, received
 
 
 @pytest.mark.parametrize("revision", known_revisions())
@@ -38,7 +38,7 @@ def test_it_opens_whole(tmp_path, revision):
         assert len(journal_view.lines(work, texts_for(work.settings), entries)) > 100
         active = work.cases()[0].connection.active_key
         assert keyring.pair(tx, work.vault, active).public.fingerprint == active
-        assert b"is installed" in inbox.content(tx, work.vault, next(inbox.everything(tx)))
+        assert b"is installed" in inbox.content(tx, work.vault, received(tx)[0])
         assert outbox.pending(tx) and appointments.upcoming(tx) and proposals.all_open(tx)
 
     desk = Desk(tmp_path)

@@ -8,7 +8,7 @@ from bot.intake.handler import Handler
 from bot.intake.poller import Poller
 from bot.mail.imap import Account
 from bot.store import inbox
-from tests.desk import OPERATOR
+from tests.desk import OPERATOR, received
 
 
 class Office:
@@ -59,7 +59,7 @@ class Office:
         return self.desk.told(OPERATOR)[before:]
 
     def rows(self):
-        return self.desk.store.read(lambda work: list(inbox.everything(work.tx)))
+        return self.desk.store.read(lambda work: received(work.tx))
 
     def rules(self):
         return [row.rule for row in self.rows()]

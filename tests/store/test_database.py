@@ -28,7 +28,7 @@ from bot.store import (
 )
 from bot.store.database import Store
 from bot.store.tables import all_tables
-from tests.desk import make_settings
+from tests.desk import make_settings, received
 from tests.servers.postgres import NAME, PASSWORD
 
 
@@ -85,7 +85,7 @@ def test_received_mail_and_model_inputs_each_have_their_time(desk):
         desk.clock.now += timedelta(days=days)
         desk.store.write(upkeep.daily)
         with desk.store.engine.begin() as tx:
-            [mail], [run] = inbox.everything(tx), runs.latest(tx, 9)
+            [mail], [run] = received(tx), runs.latest(tx, 9)
             return inbox.content(tx, desk.store.vault, mail), run.input, run.cost
 
     desk.store.write(store)
