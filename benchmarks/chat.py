@@ -56,6 +56,7 @@ def fill(work, size, chance):
             reference=rotations.new_reference(),
             opened_at=at,
             emailed_at=at,
+            emailed_to=row.contacts,
             chased_from=at.date(),
             deadline=row.expires_on,
             old_expires_on=row.expires_on,

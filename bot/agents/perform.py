@@ -117,7 +117,8 @@ def _perform(work: Work, action: do.Action) -> None:
         case _:
             assert case
             _on_connection(work, case, action)
-            advance(work, action.connection)
+            if not isinstance(action, do.Note):  # The one action that changes no fact.
+                advance(work, action.connection)
 
 
 def _on_connection(work: Work, case: Case, action: do.ConnectionAction) -> None:

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Column, Integer, Table, Text, select
+from sqlalchemy import Column, Integer, Table, Text, bindparam, select
 
 from bot.rotation.actions import Action
 from bot.store.schema import Moment, Packed, Tx, metadata
@@ -17,6 +17,8 @@ buttons = Table(
     Column("rotation_id", Integer),
     Column("made_at", Moment, nullable=False),
 )
+_THAT_ONE = buttons.c.token == bindparam("wanted")
+_FIND = select(buttons.c.meaning, buttons.c.rotation_id).where(_THAT_ONE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +39,12 @@ def add_all(tx: Tx, presses: list[Press], now: datetime) -> list[str]:
 
 
 def find(tx: Tx, token: str) -> Press | None:
-    query = select(buttons.c.meaning, buttons.c.rotation_id).where(buttons.c.token == token)
-    row = tx.execute(query).first()
+    row = tx.execute(_FIND, {"wanted": token}).first()
     return Press(*row) if row else None
 
 
 def spend(tx: Tx, token: str) -> None:
-    tx.execute(buttons.delete().where(buttons.c.token == token))
+    tx.execute(buttons.delete().where(_THAT_ONE), {"wanted": token})
 
 
 def purge(tx: Tx, before: datetime) -> None:

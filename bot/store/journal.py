@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import Column, ColumnElement, Integer, Table, Text, bindparam, select
+from sqlalchemy import Column, Executable, Integer, Table, Text, bindparam, select
 
 from bot.keys.redact import redact
 from bot.rotation.people import Actor
@@ -29,7 +29,12 @@ journal = Table(
 )
 
 _HEAD = select(journal.c.seq, journal.c.hash).order_by(journal.c.seq.desc()).limit(1)
-_CONCERNED = select(journal.c.connection_id).where(journal.c.seq > bindparam("seq"))
+_LATER = journal.c.seq > bindparam("seq")
+_CONCERNED = select(journal.c.connection_id).where(_LATER)
+_ENTRIES = select(journal).order_by(journal.c.seq).execution_options(yield_per=1000)
+_AFTER = _ENTRIES.where(_LATER)
+_OF_KINDS = _AFTER.where(journal.c.event.in_(bindparam("events")))
+_OF_CONNECTION = _ENTRIES.where(journal.c.connection_id == bindparam("number"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,17 +124,16 @@ def append(tx: Tx, events: Sequence[Event], actor: Actor, now: datetime) -> None
         tx.execute(journal.insert(), rows)
 
 
-def _read(tx: Tx, *conditions: ColumnElement[bool]) -> Iterator[Entry]:
-    query = select(journal).where(*conditions).order_by(journal.c.seq)
-    return (Entry(*row) for row in tx.execute(query.execution_options(yield_per=1000)))
+def _read(tx: Tx, query: Executable, **values: object) -> Iterator[Entry]:
+    return (Entry(*row) for row in tx.execute(query, values))
 
 
 def after(tx: Tx, seq: int = 0) -> Iterator[Entry]:
-    return _read(tx, journal.c.seq > seq)
+    return _read(tx, _AFTER, seq=seq)
 
 
 def of_kinds(tx: Tx, events: Collection[str], since: int) -> Iterator[Entry]:
-    return _read(tx, journal.c.seq > since, journal.c.event.in_(events))
+    return _read(tx, _OF_KINDS, seq=since, events=list(events))
 
 
 def concerned(tx: Tx, since: int) -> set[int]:
@@ -138,7 +142,7 @@ def concerned(tx: Tx, since: int) -> set[int]:
 
 
 def of_connection(tx: Tx, connection: int) -> list[Entry]:
-    return list(_read(tx, journal.c.connection_id == connection))
+    return list(_read(tx, _OF_CONNECTION, number=connection))
 
 
 def first_break(entries: Iterable[Entry]) -> int | None:

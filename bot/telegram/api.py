@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 from aiogram import Bot, exceptions, methods, types
@@ -59,6 +60,12 @@ class _GetUpdates(methods.TelegramMethod[list[Update]]):
     allowed_updates: list[str] = KINDS
 
 
+@cache
+def _keep_response_class(result: Any) -> object:
+    """pydantic caches it weakly, so aiogram would build it anew after each garbage collection."""
+    return methods.Response[result]
+
+
 class Api:
     def __init__(self, settings: Telegram, network: Network) -> None:
         self._token = settings.token.get_secret_value()
@@ -73,6 +80,7 @@ class Api:
         await self._bot.session.close()
 
     async def _call(self, method: methods.TelegramMethod[T], seconds: int = _TIMEOUT) -> T:
+        _keep_response_class(method.__returning__)
         try:
             return await self._bot(method, request_timeout=seconds)
         except exceptions.TelegramRetryAfter as error:
