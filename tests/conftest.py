@@ -54,6 +54,11 @@ def releve(tmp_path, request):
     return run
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a server."""
+    return os.cpu_count() + 1
+
+
 def pytest_collection_finish():
     """As the daemon does: each full collection would walk aiogram's and anthropic's models."""
     gc.freeze()
