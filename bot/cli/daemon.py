@@ -29,5 +29,16 @@ def run() -> None:
         # The libraries' models are permanent, and each walk through them would stall the loop.
         gc.collect()
         gc.freeze()
+        _give_back_large_blocks()
         asyncio.run(daemon.run_until_signalled())
         here.store.close()
+
+
+def _give_back_large_blocks() -> None:
+    """Left to tune these two itself, glibc keeps 60 MiB for good after one large mail."""
+    import ctypes
+
+    trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(mmap_threshold, 2**20)
+        mallopt(trim_threshold, 2**21)

@@ -8,9 +8,9 @@ import os
 import pickle
 import signal
 import sys
-from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Sequence
 from contextlib import suppress
+from subprocess import DEVNULL, PIPE, Popen
 
 from bot.faults import Refusal, Unavailable
 from bot.mail.incoming import Incoming, read
@@ -20,13 +20,12 @@ LARGE = 2**18
 TIMEOUT = 120
 _LINGER = 10  # Seconds for which the process waits for another, so that a backlog starts it once.
 _ZIP = b"\nUEsDB"  # How an archive begins in base64. A small one may unpack to far more.
-_LENGTH = 8
 Outcome = Incoming | Refusal
 
 
 class Reader:
     def __init__(self) -> None:
-        self._process: Process | None = None
+        self._process: Popen[bytes] | None = None
         self._dismissal: asyncio.TimerHandle | None = None
         self._one_at_a_time = asyncio.Lock()
 
@@ -36,20 +35,18 @@ class Reader:
         return [one or await self._read_apart(raw) for raw, one in zip(raws, small, strict=True)]
 
     async def close(self) -> None:
-        process = self._process
         self._dismiss()
-        if process:
-            await process.wait()
 
     async def _read_apart(self, raw: bytes) -> Outcome:
         async with self._one_at_a_time:
             if self._dismissal:
                 self._dismissal.cancel()
-            if self._process is None or self._process.returncode is not None:
-                self._process = await _start()
+            if self._process and self._process.poll() is not None:
+                self._dismiss()
+            self._process = self._process or _start()
             try:
                 async with asyncio.timeout(TIMEOUT):
-                    return await _ask(self._process, raw)
+                    return await asyncio.to_thread(_ask, self._process, raw)
             except TimeoutError:
                 self._dismiss()
                 return Refusal("intake.reading_too_slow", seconds=TIMEOUT)
@@ -61,7 +58,7 @@ class Reader:
 
     def _dismiss(self) -> None:
         if self._process:
-            with suppress(ProcessLookupError):
+            with suppress(BrokenPipeError), self._process:
                 self._process.kill()
         self._process = None
 
@@ -79,32 +76,30 @@ def _read(raw: bytes) -> Outcome:
         return Refusal("intake.reading_crashed", error=type(error).__name__)
 
 
-async def _start() -> Process:
+def _start() -> Popen[bytes]:
     environment = {"PYTHONPATH": os.pathsep.join(sys.path)}  # Our modules, and none of our secrets.
-    return await asyncio.create_subprocess_exec(
-        sys.executable, "-Pm", __name__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment
-    )
+    command = [sys.executable, "-Pm", __name__]
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
 
 
-async def _ask(process: Process, raw: bytes) -> Outcome:
+def _ask(process: Popen[bytes], raw: bytes) -> Outcome:
+    """Blocking, since asyncio's streams would copy the mail several times on the event loop."""
     assert process.stdin and process.stdout
-    process.stdin.write(len(raw).to_bytes(_LENGTH))
-    process.stdin.write(raw)
-    with suppress(asyncio.IncompleteReadError):
-        length = int.from_bytes(await process.stdout.readexactly(_LENGTH))
-        outcome: Outcome = pickle.loads(await process.stdout.readexactly(length))
+    with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+        pickle.dump(raw, process.stdin)
+        process.stdin.flush()
+        outcome: Outcome = pickle.load(process.stdout)
         return outcome
-    if await process.wait() in (-signal.SIGTERM, -signal.SIGINT):  # The service is being stopped.
+    if process.wait() in (-signal.SIGTERM, -signal.SIGINT):  # The service is being stopped.
         raise Unavailable("the reading of a large mail was interrupted")
     return Refusal("intake.reading_crashed", error=f"exit {process.returncode}")
 
 
 def _serve() -> None:
-    requests, answers = sys.stdin.buffer, sys.stdout.buffer
-    while length := int.from_bytes(requests.read(_LENGTH)):
-        answer = pickle.dumps(_read(requests.read(length)))
-        answers.writelines((len(answer).to_bytes(_LENGTH), answer))
-        answers.flush()
+    with suppress(EOFError):
+        while True:
+            pickle.dump(_read(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

@@ -182,6 +182,18 @@ async def test_a_reading_that_takes_too_long_costs_that_mail_alone(monkeypatch):
     await large.close()
 
 
+async def test_a_reader_that_dies_costs_that_mail_alone():
+    raw = letter(text=PROSE * 4000, subject="Large").as_bytes()
+    large = reader.Reader()
+    reading = asyncio.ensure_future(large.read_all([raw]))
+    while not large._process:
+        await asyncio.sleep(0)
+    large._process.kill()
+    assert [refusal.facts for refusal in await reading] == [{"error": "exit -9"}]
+    assert [mail.subject for mail in await large.read_all([raw])] == ["Large"]
+    await large.close()
+
+
 async def test_a_wrong_password_and_an_unknown_authority_are_named(server, opened):
     server.imap["password"] = "wrong"
     with pytest.raises(Unavailable, match="login: refused"):
