@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import gc
 import random
 import statistics
 import time
@@ -25,9 +26,11 @@ async def get(world, path):
 async def longest_stall(world, work):
     """The slowest answer to a request that touches nothing but the event loop."""
     task, times = asyncio.ensure_future(work), []
+    gc.disable()  # Our own pauses would be counted as the daemon's.
     while not task.done():
         times.append(await get(world, "/nothing"))
         await asyncio.sleep(0.005)
+    gc.enable()
     await task
     return f"{max(times):.0f} ms"
 
@@ -41,6 +44,14 @@ async def at_rest(pid):
                 before = cpu_seconds(pid)
                 await asyncio.sleep(3)
                 spent = cpu_seconds(pid) - before
+
+
+async def reminder_delay(world, number):
+    await asyncio.sleep(number / 3)  # Each at another point of the daemon's one-second tick.
+    await command(world.installation, "remind", f"New{number}")
+    began, address = time.perf_counter(), f"sftp@new{number}.example"
+    await world.mail.outgoing.wait_for(address, lambda mail: mail["In-Reply-To"])
+    return time.perf_counter() - began
 
 
 async def measure(size, model, note):
@@ -93,10 +104,8 @@ async def measure(size, model, note):
             times = [await get(world, path) for _ in range(9)]
             figures[f"`GET {path}`"] = f"{statistics.median(times):.0f} ms"
 
-        await command(world.installation, "remind", "New0")
-        began = time.perf_counter()
-        await world.mail.outgoing.wait_for("sftp@new0.example", lambda mail: mail["In-Reply-To"])
-        figures["From `releve remind` to its mail"] = f"{time.perf_counter() - began:.1f} s"
+        slowest = max([await reminder_delay(world, number) for number in range(3)])
+        figures["From `releve remind` to its mail, worst of three"] = f"{slowest:.1f} s"
         figures["Memory, after all that"] = memory(pid)
         began = time.perf_counter()
         world.daemon.terminate()
