@@ -11,7 +11,7 @@ from bot.keys import tokens as token_format
 from bot.keys.vault import Vault
 from bot.rotation.model import Approval, Request
 from bot.rotation.people import Actor
-from bot.store.rotations import newest, rotations
+from bot.store.rotations import NEWEST, NEWEST_OF_SOME, rotations
 from bot.store.schema import Moment, Tx, choice, columns_of, insert, metadata
 
 requests = Table(
@@ -43,6 +43,8 @@ tokens = Table(
 
 _LIVE = select(requests).where(requests.c.voided_at.is_(None))
 _LIVE_OF = _LIVE.where(requests.c.rotation_id == bindparam("rotation"))
+_LIVE_OF_ALL = _LIVE.where(requests.c.rotation_id.in_(NEWEST))
+_LIVE_OF_SOME = _LIVE.where(requests.c.rotation_id.in_(NEWEST_OF_SOME))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,8 @@ def live(tx: Tx, rotation: int) -> Request | None:
 
 
 def live_of_latest(tx: Tx, only: Collection[int] | None = None) -> dict[int, Request]:
-    rows = tx.execute(_LIVE.where(requests.c.rotation_id.in_(newest(only)))).mappings()
+    query = _LIVE_OF_ALL if only is None else _LIVE_OF_SOME
+    rows = tx.execute(query, {"only": list(only or ())}).mappings()
     return {row["rotation_id"]: Request(**row) for row in rows}
 
 

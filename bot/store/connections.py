@@ -58,6 +58,8 @@ _MATCHING = (
     .order_by(func.length(_NAME), _NAME)
     .limit(bindparam("limit"))
 )
+_LISTED = _ALL.order_by(_NAME)
+_SOME = _LISTED.where(connections.c.id.in_(bindparam("only")))
 _PAGE = (
     select(connections.c.id)
     .where(_LIVE)
@@ -98,15 +100,16 @@ def everyone(
     tx: Tx, only: Collection[int] | None = None, *, archived: bool = False
 ) -> list[Connection]:
     """Archived ones are left out, unless they are asked for."""
-    table = _ALL if archived else _ALL.where(_LIVE)
-    query = table if only is None else _ALL.where(connections.c.id.in_(only))
-    rows = tx.execute(query.order_by(_NAME))
+    if only is None:
+        rows = tx.execute(_LISTED if archived else _LISTED.where(_LIVE))
+    else:
+        rows = tx.execute(_SOME, {"only": list(only)})
     keys = list(rows.keys())
     return [Connection(**dict(zip(keys, row, strict=True))) for row in rows]
 
 
 def archived(tx: Tx) -> list[Connection]:
-    return [Connection(**row) for row in tx.execute(_ALL.where(~_LIVE).order_by(_NAME)).mappings()]
+    return [Connection(**row) for row in tx.execute(_LISTED.where(~_LIVE)).mappings()]
 
 
 def count(tx: Tx) -> int:

@@ -78,6 +78,11 @@ _UPDATE = rotations.update().where(rotations.c.id == bindparam("number"))
 _ONE = select(rotations).where(rotations.c.id == bindparam("number"))
 _OF_CONNECTION = select(rotations).where(rotations.c.connection_id == bindparam("number"))
 _LATEST = _OF_CONNECTION.order_by(rotations.c.id.desc()).limit(1)
+# The id of each connection's latest rotation.
+NEWEST = select(func.max(rotations.c.id)).group_by(rotations.c.connection_id).correlate(None)
+NEWEST_OF_SOME = NEWEST.where(rotations.c.connection_id.in_(bindparam("only")))
+_LATEST_OF_ALL = select(rotations).where(rotations.c.id.in_(NEWEST))
+_LATEST_OF_SOME = select(rotations).where(rotations.c.id.in_(NEWEST_OF_SOME))
 
 
 def new_reference() -> str:
@@ -118,14 +123,8 @@ def latest(tx: Tx, connection: int) -> Rotation | None:
     return next(iter(_read(tx, _LATEST, number=connection)), None)
 
 
-def newest(only: Collection[int] | None) -> Select[int]:
-    """The id of each connection's latest rotation."""
-    query = select(func.max(rotations.c.id)).group_by(rotations.c.connection_id).correlate(None)
-    return query if only is None else query.where(rotations.c.connection_id.in_(only))
-
-
 def latest_of_each(tx: Tx, only: Collection[int] | None = None) -> dict[int, Rotation]:
-    found = _read(tx, select(rotations).where(rotations.c.id.in_(newest(only))))
+    found = _read(tx, _LATEST_OF_ALL if only is None else _LATEST_OF_SOME, only=list(only or ()))
     return {rotation.connection_id: rotation for rotation in found}
 
 
