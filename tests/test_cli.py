@@ -37,6 +37,11 @@ def test_a_partner_is_added_planned_scanned_and_shown(releve):
     ]
 
 
+def test_a_command_leaves_the_database_whole_in_one_file(releve, tmp_path):
+    releve("add", "Acme", "--expires", "+30")
+    assert [path.name for path in tmp_path.glob("data/releve.db*")] == ["releve.db"]
+
+
 def test_bad_input_gets_one_line_and_changes_nothing(releve):
     releve("add", "Acme", "--expires", "+30")
     for arguments, cause in [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
 import os
 import pwd
@@ -44,7 +45,9 @@ class Context:
     def store(self) -> Store:
         from bot.store.database import Store
 
-        return Store(self.settings)
+        store = Store(self.settings)
+        atexit.register(store.close)
+        return store
 
     @cached_property
     def person(self) -> Person | None:

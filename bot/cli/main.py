@@ -1,5 +1,7 @@
 """The `releve` command. Commands import what they need when they run, so `--help` stays quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -63,6 +65,7 @@ def options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # The collection at exit would take a fifth of a command's time.
     for stream in sys.stdout, sys.stderr:  # A Latin-1 terminal has no ’ and no →.
         cast(io.TextIOWrapper, stream).reconfigure(errors="replace")
     try:
