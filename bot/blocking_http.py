@@ -4,14 +4,12 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
 
 from bot.config import Network
-
-T = TypeVar("T")
 
 
 class _Adapter(HTTPAdapter):
@@ -38,7 +36,7 @@ def configured(session: requests.Session, network: Network, timeout: float) -> r
     return session
 
 
-async def on_a_thread(call: Callable[[], T]) -> T:
+async def on_a_thread[T](call: Callable[[], T]) -> T:
     """Not the loop's executor, which would hold up the exit until a hung request timed out."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()

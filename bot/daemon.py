@@ -63,7 +63,7 @@ class Daemon:
         await self.run(stop)
 
 
-def _orchestrator(store: Store) -> "Orchestrator | None":
+def _orchestrator(store: Store) -> Orchestrator | None:
     if store.settings.claude is None:
         return None
     from bot.agents.orchestrator.main import Orchestrator
@@ -71,7 +71,7 @@ def _orchestrator(store: Store) -> "Orchestrator | None":
     return Orchestrator(store)
 
 
-def _wire(store: Store, orchestrator: "Orchestrator | None") -> list[Loop]:
+def _wire(store: Store, orchestrator: Orchestrator | None) -> list[Loop]:
     settings = store.settings
     loops: list[Loop] = []
     refresh_table = None

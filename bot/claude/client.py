@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import anthropic
 from anthropic.types import Message, ModelInfo
@@ -13,7 +13,6 @@ from bot.config import Settings
 from bot.faults import Unavailable
 
 Json = dict[str, Any]
-T = TypeVar("T")
 DEADLINE_SECONDS = 45  # For one call, network retries included.
 
 _CACHE_WRITE, _CACHE_READ = 1.25, 0.1  # Of the price of an input token.
@@ -114,7 +113,7 @@ class Claude:
     async def model(self, name: str) -> ModelInfo:
         return await self._bounded(self._client.models.retrieve(name))
 
-    async def _bounded(self, request: Awaitable[T]) -> T:
+    async def _bounded[T](self, request: Awaitable[T]) -> T:
         try:
             # The library retries, and obeys a Retry-After of any length.
             async with asyncio.timeout(DEADLINE_SECONDS):

@@ -1,7 +1,5 @@
 """An operator's actions. Each builds the value that a button or a Telegram command would."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated

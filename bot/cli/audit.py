@@ -1,7 +1,5 @@
 """Audit: the journal's chain, evidence and the report."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal

@@ -1,7 +1,5 @@
 """The settings, the store and who is typing. Each opens when a command first needs it."""
 
-from __future__ import annotations
-
 import atexit
 import errno
 import os
@@ -110,7 +108,7 @@ def print_table(headings: list[str], rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
 
     def line(cells: list[str]) -> str:
-        return printable("  ".join(map(str.ljust, cells, widths)).rstrip())
+        return printable("  ".join(map(str.ljust, cells, widths, strict=True)).rstrip())
 
     typer.secho(line(headings), bold=True)
     print("\n".join(map(line, rows)))

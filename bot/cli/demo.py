@@ -1,7 +1,5 @@
 """`releve demo`."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from contextlib import AsyncExitStack, ExitStack

@@ -13,7 +13,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import SecretStr
 
-from bot import config, config_file
+from bot import config, config_file, paths
 from bot.cli.context import printable, system_user
 from bot.cli.progress import working
 from bot.cli.questions import ask
@@ -52,7 +52,7 @@ class Interview:
     sections: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def run(self) -> None:
-        if self.path.exists():
+        if paths.exists(self.path):
             raise Refusal("setup.exists", path=str(self.path))
         if not (self.asks or any(self.flags[name] for name in ("address", *Role))):
             raise Refusal("setup.no_terminal")
@@ -109,7 +109,9 @@ class Interview:
 
     def _supplied(self, variable: str) -> str:
         file = self.path.parent / "secrets" / variable
-        return (os.environ.get(variable) or (file.read_text() if file.exists() else "")).strip()
+        return (
+            os.environ.get(variable) or (file.read_text() if paths.exists(file) else "")
+        ).strip()
 
     def _secret(self, variable: str, question: str, *, optional: bool = False) -> str:
         """Never a flag, which the shell's history and `ps` would show."""

@@ -1,7 +1,5 @@
 """`releve key`: keys that go to a platform, or come from one."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -2,15 +2,13 @@
 
 import difflib
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from bot.cli import help as manual
 from bot.faults import Refusal
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Misuse(Refusal):
@@ -66,7 +64,9 @@ class App(typer.Typer):
     def __init__(self, **options: Any) -> None:
         super().__init__(cls=Group, add_completion=False, **options)
 
-    def command(self, name: str | None = None, **options: Any) -> Callable[[F], F]:
+    def command[F: Callable[..., Any]](
+        self, name: str | None = None, **options: Any
+    ) -> Callable[[F], F]:
         return super().command(name, cls=Command, **options)
 
 

@@ -1,7 +1,5 @@
 """Commands that show where things stand, and change nothing."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 import typer

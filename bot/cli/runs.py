@@ -1,7 +1,5 @@
 """The model's runs: what they decided and cost, and what another prompt would decide."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from bot import paths
 from bot.cli import context, units
 from bot.cli.context import Json, print_json, printable
 from bot.cli.parser import App
@@ -52,7 +53,7 @@ def init(
     from bot.locales.texts import texts_in
 
     here = context.current
-    while language is None and sys.stdin.isatty() and not here.config.exists():
+    while language is None and sys.stdin.isatty() and not paths.exists(here.config):
         default = here.texts.language
         answer = ask(f"Langue / Language (fr, en) [{default}]").lower() or default
         language = next((one for one in Language if answer.startswith(one)), None)
@@ -114,7 +115,7 @@ def print_units(
     """Print the systemd units, fitted to this installation."""
     here = context.current
     for one in [unit] if unit else units.UNITS:
-        text = units.fitted(one, here.config, here.settings if here.config.exists() else None)
+        text = units.fitted(one, here.config, here.settings if paths.exists(here.config) else None)
         if output:
             (output / one).write_text(text, encoding="utf-8")
             (output / one).chmod(0o755 if one == units.LAUNCHER else 0o644)

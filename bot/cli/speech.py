@@ -1,13 +1,12 @@
 """`releve transcribe` and `releve speech`: voice notes at a terminal."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot import paths
 from bot.cli import context
 from bot.cli.context import Json
 from bot.cli.parser import App
@@ -66,9 +65,9 @@ def _installed(name: str | None, output: Path | None = None) -> Model:
 
     here = context.current
     # A file that was named and is absent is a mistake: the model would land in the wrong place.
-    configured = here.config.exists() or here.config != Path("releve.toml")
+    configured = paths.exists(here.config) or here.config != Path("releve.toml")
     settings = here.settings if configured else None
-    if name and Path(name).is_dir():
+    if name and paths.is_dir(Path(name)):
         name = str(Path(name).absolute())
     name = name or (settings.speech if settings else Speech()).model
     model = Model.named(name, settings.data_dir if settings else None)

@@ -1,7 +1,5 @@
 """The files that make Relève a systemd service, fitted to this installation."""
 
-from __future__ import annotations
-
 import re
 import sys
 from itertools import takewhile

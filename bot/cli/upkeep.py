@@ -1,12 +1,11 @@
 """Backups, and the master key."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot import paths
 from bot.cli import context, reading
 from bot.cli.context import printable
 from bot.cli.parser import App
@@ -41,8 +40,10 @@ def backup(
     if destination is None:
         destination = here.settings.data_dir / "backups"
         destination.mkdir(mode=0o700, exist_ok=True)
-    path = destination / backups.dated_name(store.now()) if destination.is_dir() else destination
-    if not (destination if keep else path.parent).is_dir():
+    path = (
+        destination / backups.dated_name(store.now()) if paths.is_dir(destination) else destination
+    )
+    if not paths.is_dir(destination if keep else path.parent):
         raise Refusal("upkeep.no_folder", path=str(destination if keep else path.parent))
     with working("progress.backup"):
         backups.write(store.engine, store.vault, path)
@@ -123,6 +124,6 @@ def _existing_store() -> Store:
     from bot.store.engine import database_file
 
     settings = context.current.settings
-    if not (settings.database_url or database_file(settings).exists()):
+    if not (settings.database_url or paths.exists(database_file(settings))):
         raise Refusal("upkeep.no_database", path=str(database_file(settings)))
     return context.current.store

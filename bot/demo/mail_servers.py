@@ -12,7 +12,7 @@ from email.message import EmailMessage
 from typing import Any
 
 from aiosmtpd.smtp import SMTP, Envelope, Session
-from proxyprotocol.reader import ProxyProtocolReader
+from proxyprotocol.sock import SocketInfoLocal
 from pymap.backend.dict import DictBackend
 from pymap.backend.dict.mailbox import MailboxSet
 from pymap.imap import IMAPServer
@@ -174,9 +174,10 @@ async def mail_servers(
     async with backend.login.demo_user_identity.new_session() as session:
         folders = session.mailbox_set
     await folders.add_mailbox("Junk")
-    serve = ProxyProtocolReader(config.proxy_protocol).get_callback(
-        IMAPServer(backend.login, config)
-    )
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await IMAPServer(backend.login, config)(reader, writer, SocketInfoLocal(writer))
+
     outgoing = Outgoing()
     imap = await asyncio.start_server(serve, HOST, 0)
     smtp = await asyncio.get_running_loop().create_server(

@@ -6,10 +6,9 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 Json = dict[str, Any]
-T = TypeVar("T")
 BOT: Json = {"id": 7000000001, "is_bot": True, "first_name": "Relève", "username": "releve_bot"}
 
 
@@ -65,7 +64,7 @@ class Phones:
         self._change.set()
         self._change = asyncio.Event()
 
-    async def until(self, found: Callable[[], T | None], seconds: float = 10) -> T:
+    async def until[T](self, found: Callable[[], T | None], seconds: float = 10) -> T:
         """Wait for a true value, looking again after each call that the bot makes."""
         async with asyncio.timeout(seconds):
             while not (value := found()):

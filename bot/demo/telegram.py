@@ -23,6 +23,19 @@ from bot.demo.stand_in import StandIn
 
 TOKEN = "7000000001:stand-in-token-for-loopback-use-only"
 _MAX_FILE = 20 * 2**20
+_FLAGS = (  # Of `getMe`, in Bot API 10.5.
+    "allows_users_to_create_topics",
+    "can_connect_to_business",
+    "can_manage_bots",
+    "can_read_all_group_messages",
+    "has_main_web_app",
+    "has_topic_sidebar",
+    "has_topics_enabled",
+    "needs_inline_query_location",
+    "supports_guest_queries",
+    "supports_inline_queries",
+    "supports_join_request_queries",
+)
 
 
 class Refused(Exception):
@@ -45,6 +58,7 @@ class TelegramStandIn(Phones, StandIn):
     def __init__(self, users: Iterable[int] = (), groups: Iterable[int] = ()) -> None:
         super().__init__({*users, *groups})
         self.token = TOKEN
+        self.flags = dict.fromkeys(_FLAGS, False) | {"can_join_groups": True}
         self.webhook = ""  # Set it, and polling is refused.
         self.calls: Counter[str] = Counter()
         self.typing: Counter[int] = Counter()  # By chat.
@@ -54,7 +68,7 @@ class TelegramStandIn(Phones, StandIn):
         self._allowed: list[str] = []
         self._poll = 0
         self._methods: dict[str, Callable[[Json], Awaitable[object] | object]] = {
-            "getMe": lambda _: BOT | {"can_read_all_group_messages": False},
+            "getMe": lambda _: BOT | self.flags,
             "getWebhookInfo": self._webhook_info,
             "getUpdates": self._get_updates,
             "getChat": self._get_chat,

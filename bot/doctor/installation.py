@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy.exc import DBAPIError
 
-from bot import config
+from bot import config, paths
 from bot.agents import lifecycle, upkeep
 from bot.doctor.patient import Note, Patient, Result
 from bot.faults import Refusal
@@ -66,10 +66,10 @@ def _file_faults(settings: config.Settings, path: Path) -> Iterator[Result]:
     forbidden = {path: (0o027, "g-w,o=") if inline else (0o022, "go-w")}
     forbidden |= dict.fromkeys(shared, (0o027, "g-w,o=")) | dict.fromkeys(private, (0o077, "go="))
     for file, (bits, remedy) in forbidden.items():
-        if file.exists() and (mode := stat.S_IMODE(file.stat().st_mode)) & bits:
+        if paths.exists(file) and (mode := stat.S_IMODE(file.stat().st_mode)) & bits:
             yield Refusal("doctor.too_open", path=str(file), mode=f"{mode:04o}", remedy=remedy)
     for file in secrets:
-        if file.is_file() and not file.read_bytes().strip():
+        if paths.is_file(file) and not file.read_bytes().strip():
             yield Refusal("doctor.empty_secret", path=str(file))
     for pattern in "replaced-*.db", "format-*.db", "master.key.until-*":
         for file in sorted(settings.data_dir.glob(pattern)):

@@ -39,7 +39,7 @@ def keep(work: Work, incoming: Incoming, message: Message, replaces: int | None 
 
 
 class Responder:
-    def __init__(self, store: Store, orchestrator: "Orchestrator | None") -> None:
+    def __init__(self, store: Store, orchestrator: Orchestrator | None) -> None:
         self._store = store
         self._orchestrator = orchestrator
         self._mentions = Mentions()

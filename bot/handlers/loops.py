@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bot.agents.orchestrator.main import Orchestrator
 
 
-def telegram_loops(store: Store, orchestrator: "Orchestrator | None") -> list[Loop]:
+def telegram_loops(store: Store, orchestrator: Orchestrator | None) -> list[Loop]:
     assert store.settings.telegram
     api = Api(store.settings.telegram, store.settings.network)
     team = Team(store, api)

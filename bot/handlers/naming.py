@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from bot.faults import Refusal
 from bot.rotation import names
@@ -13,7 +12,6 @@ from bot.rotation.names import MAX_CANDIDATES, fold, is_enough
 from bot.store import connections
 from bot.store.schema import Tx
 
-T = TypeVar("T", bound=Action | int)
 _QUOTED = re.compile(r'["“«]([^"“”«»]+)["”»](.*)', re.DOTALL)
 _LONGEST_NAME = 20  # Words.
 
@@ -28,7 +26,7 @@ class Ambiguous(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class _Reading(Generic[T]):
+class _Reading[T: Action | int]:
     meaning: T
     words: int
     exact: bool
@@ -40,7 +38,7 @@ def quoted(name: str) -> str:
     return f'"{fold(name)}"'
 
 
-def only(tx: Tx, text: str, build: Callable[[int], T]) -> T:
+def only[T: Action | int](tx: Tx, text: str, build: Callable[[int], T]) -> T:
     """For a line that holds a name and nothing else."""
     if exact := connections.named_exactly(tx, text):
         return build(exact)
@@ -55,7 +53,9 @@ def only(tx: Tx, text: str, build: Callable[[int], T]) -> T:
     return meaning
 
 
-def leading(tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: bool = False) -> T:
+def leading[T: Action | int](
+    tx: Tx, text: str, build: Callable[[int, str], T], *, free_text: bool = False
+) -> T:
     """`build` takes a connection and what follows its name, and refuses what makes no sense.
 
     A name typed in full wins, unless the line also fits a longer one. Otherwise nothing is guessed.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bot.agents.orchestrator.main import Orchestrator
 
 
-def mailbox_loops(store: Store, orchestrator: "Orchestrator | None") -> list[Loop]:
+def mailbox_loops(store: Store, orchestrator: Orchestrator | None) -> list[Loop]:
     account, arrivals = Account.of(store.settings), Arrivals(store)
     inbox = Poller(store, account, arrivals, junk=False)
     junk = Poller(store, account, arrivals, junk=True)

@@ -17,7 +17,7 @@ class KeyPair:
     private: bytes = field(repr=False)  # An OpenSSH key file, without a passphrase.
 
     @classmethod
-    def of(cls, key: serialization.SSHPrivateKeyTypes) -> "KeyPair":
+    def of(cls, key: serialization.SSHPrivateKeyTypes) -> KeyPair:
         return cls(
             PublicKey.of(key.public_key()), _written(key, serialization.PrivateFormat.OpenSSH)
         )

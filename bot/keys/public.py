@@ -14,13 +14,13 @@ class PublicKey:
     blob: bytes
 
     @classmethod
-    def from_line(cls, line: str) -> "PublicKey":
+    def from_line(cls, line: str) -> PublicKey:
         """From a clean `type base64` line, such as we store."""
         algorithm, encoded = line.split()[:2]
         return cls(algorithm, base64.b64decode(encoded))
 
     @classmethod
-    def of(cls, key: serialization.SSHPublicKeyTypes) -> "PublicKey":
+    def of(cls, key: serialization.SSHPublicKeyTypes) -> PublicKey:
         line = key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
         return cls.from_line(line.decode())
 

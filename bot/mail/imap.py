@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import aioimaplib  # type: ignore[import-untyped]
 
@@ -23,7 +23,6 @@ from bot.mail.folders import Folder, listed
 from bot.mail.limits import MAX_BYTES
 from bot.mail.oauth import Tokens, token_source
 
-T = TypeVar("T")
 TIMEOUT = 30.0
 BATCH = 25  # aioimaplib's parser recurses once for each line of an answer.
 _FIRST_BYTES = 2**17
@@ -59,11 +58,11 @@ class Account:
     tokens: Tokens | None
 
     @classmethod
-    def of(cls, settings: Settings) -> "Account":
+    def of(cls, settings: Settings) -> Account:
         tls = settings.network.tls() if settings.mail.imap.security == "tls" else None
         return cls(settings, tls, token_source(settings))
 
-    async def open(self) -> "Mailbox":
+    async def open(self) -> Mailbox:
         imap = self.settings.mail.imap
         token = await self.tokens() if self.tokens else None
         mailbox = Mailbox(imap.host, imap.port, self.tls)
@@ -199,7 +198,7 @@ class Mailbox:
             raise Declined(f"{self._name}, {what}: refused: {lines[-1].decode(errors='replace')}")
         return list(lines)
 
-    async def _call(self, what: str, call: Awaitable[T], lasting: float = 0) -> T:
+    async def _call[T](self, what: str, call: Awaitable[T], lasting: float = 0) -> T:
         task, loss = asyncio.ensure_future(call), asyncio.ensure_future(self._lost.wait())
         try:
             done, _ = await asyncio.wait(

@@ -4,7 +4,6 @@ import datetime as dt
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from bot.keys import pasted
 from bot.keys.halves import Half, public_half
@@ -18,8 +17,6 @@ from bot.mail.limits import MAX_BYTES, PastLimits
 from bot.mail.machines import Kind
 from bot.mail.markup import STROKE
 from bot.mail.unpacking import Contents, Unpacked, unpack
-
-T = TypeVar("T")
 
 _MAX_TEXT = 200_000  # Characters read as prose. Keys are searched for in all of a mail.
 _MAX_ANNOTATED = 20_000
@@ -214,5 +211,5 @@ def _with_absence(mail: Incoming) -> Incoming:
     )
 
 
-def _listed(values: Iterable[T]) -> tuple[T, ...]:
+def _listed[T](values: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(values))[:_MAX_LISTED]

@@ -31,7 +31,7 @@ def token_source(settings: Settings) -> Tokens | None:
     return partial(on_a_thread, fetch)
 
 
-def _microsoft(oauth: MicrosoftOAuth, http: "requests.Session") -> Callable[[], str]:
+def _microsoft(oauth: MicrosoftOAuth, http: requests.Session) -> Callable[[], str]:
     import msal  # type: ignore[import-untyped]
 
     @cache
@@ -58,7 +58,7 @@ def _microsoft(oauth: MicrosoftOAuth, http: "requests.Session") -> Callable[[], 
     return fetch
 
 
-def _google(oauth: GoogleOAuth, mailbox: str, http: "requests.Session") -> Callable[[], str]:
+def _google(oauth: GoogleOAuth, mailbox: str, http: requests.Session) -> Callable[[], str]:
     from google.auth.exceptions import GoogleAuthError
     from google.auth.transport.requests import Request
     from google.oauth2.service_account import Credentials

@@ -36,7 +36,7 @@ class Part(Message):
     def parameter(self, name: str, header: str = "content-type") -> str:
         try:
             value = self.get_param(name, "", header)
-        except (TypeError, ValueError):  # RFC 2231 continuations that make no sense.
+        except TypeError, ValueError:  # RFC 2231 continuations that make no sense.
             return ""
         return value[2] if isinstance(value, tuple) else value
 

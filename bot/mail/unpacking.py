@@ -39,7 +39,7 @@ class Contents:
     alternatives: list[str] = field(default_factory=list)  # The body again, in other forms.
     files: list[str] = field(default_factory=list)
     reports: dict[str, str] = field(default_factory=dict)  # By subtype, as `delivery-status`.
-    enclosed: list["Contents"] = field(default_factory=list)
+    enclosed: list[Contents] = field(default_factory=list)
     locked_archive: bool = False
     struck: bool = False  # In HTML: the text that comes with it keeps no trace of that.
 

@@ -180,7 +180,7 @@ class Scan:
 @dataclass(frozen=True)
 class Later:
     at: datetime
-    action: "Action"
+    action: Action
     kind: Literal["later"] = "later"
 
 

@@ -110,7 +110,7 @@ def read(fields: Mapping[str, Any]) -> dict[str, Any]:
             raise Refusal("refusal.unknown_field", field=field, fields=list(EDITABLE))
         try:
             values[field] = EDITABLE[field](value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             shown = "; ".join(map(str, value)) if isinstance(value, list | tuple) else value or ""
             raise Refusal("refusal.bad_field", field=field, value=str(shown)[:200]) from None
     return values

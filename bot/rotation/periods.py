@@ -22,7 +22,7 @@ class Window:
     closes: time
 
     @classmethod
-    def parse(cls, text: str) -> "Window":
+    def parse(cls, text: str) -> Window:
         match = _WINDOW.fullmatch(text.strip().lower())
         if not match:
             raise Refusal("refusal.bad_window", text=text)
@@ -31,7 +31,7 @@ class Window:
         try:
             closes = time(0 if last_hour == 24 else last_hour, last_minute)
             return cls(frozenset(_weekdays(days)), time(hour, minute), closes)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise Refusal("refusal.bad_window", text=text) from None
 
     def on(self, day: date, like: datetime) -> tuple[datetime, datetime]:
@@ -59,7 +59,7 @@ class Freeze:
     last: date
 
     @classmethod
-    def parse(cls, text: str) -> "Freeze":
+    def parse(cls, text: str) -> Freeze:
         first, _, last = text.partition("..")
         try:
             days = [date.fromisoformat(day.strip()) for day in (first, last or first)]

@@ -36,7 +36,7 @@ def moment(text: str, now: datetime) -> datetime:
             on = day(text[: clock.start()] or "today", now.date())
             return datetime.combine(on, time(int(clock[1]), int(clock[2] or 0)), now.tzinfo)
         exact = datetime.fromisoformat(text)
-    except (ValueError, Refusal):
+    except ValueError, Refusal:
         raise Refusal("refusal.bad_moment", text=text) from None
     if ":" not in text:  # Midnight is never what a bare date means.
         raise Refusal("refusal.bad_moment", text=text)

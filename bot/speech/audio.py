@@ -50,7 +50,7 @@ def decode(content: bytes) -> Samples:
                     seconds += piece.samples / RATE
                 if seconds > MAX_MINUTES * 60 + _SLACK_SECONDS:
                     raise Refusal("voice.too_long", minutes=MAX_MINUTES)
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         raise Refusal("voice.damaged") from None
     # FFmpeg skips what it cannot read, without a word.
     has_holes = container not in _GUESSED_LENGTH and seconds < declared - _SLACK_SECONDS

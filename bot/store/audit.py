@@ -77,7 +77,7 @@ def verify_archive(path: Path, expected: Head | None) -> Verified:
             with archive.open(CHAIN) as chain:
                 verified, hashes = _follow(_lines(chain), expected)
             _check_files(archive, hashes)
-    except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, RuntimeError):
+    except zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, RuntimeError:
         raise Refusal("audit.not_an_archive", path=str(path)) from None
     return verified
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import Boolean, Column, Date, Integer, Table, Text, bindparam, func, literal, select
@@ -120,10 +121,9 @@ def numbers(tx: Tx) -> list[int]:
     return list(tx.scalars(select(connections.c.id)))
 
 
-def in_batches(numbers: Collection[int]) -> Iterator[list[int]]:
+def in_batches(numbers: Collection[int]) -> Iterator[Sequence[int]]:
     """So that a large table is never in memory at once: Python seldom gives memory back."""
-    ordered = sorted(numbers)
-    return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
+    return batched(sorted(numbers), _BATCH)
 
 
 def page(tx: Tx, skip: int, limit: int) -> list[int]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from sqlalchemy import Engine
 
@@ -16,8 +16,6 @@ from bot.store.engine import open_engine
 from bot.store.upgrade import upgrade
 from bot.store.work import Work
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Clock = Callable[[], datetime]
 
 
@@ -42,7 +40,9 @@ class Store:
     def now(self) -> datetime:
         return self._clock().astimezone(self.settings.timezone)
 
-    def write(self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs) -> T:
+    def write[**P, T](
+        self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
         """`run` without a loop, for the CLI."""
 
         def checked(work: Work) -> T:
@@ -51,11 +51,15 @@ class Store:
 
         return self._transact(self.engine, checked)[0]
 
-    def read(self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs) -> T:
+    def read[**P, T](
+        self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
         """A consistent snapshot that holds up no writer. Safe on any thread."""
         return self._transact(self._reader, lambda work: fn(work, *args, **kw))[0]
 
-    async def run(self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs) -> T:
+    async def run[**P, T](
+        self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
         """Commit all that `fn` did, or nothing if it raises; then wake the loops concerned."""
         result, bells = await asyncio.get_running_loop().run_in_executor(
             self._thread, self._transact, self.engine, lambda work: fn(work, *args, **kw)
@@ -64,12 +68,14 @@ class Store:
             self.ring(bell)
         return result
 
-    async def look(self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs) -> T:
+    async def look[**P, T](
+        self, fn: Callable[Concatenate[Work, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
         """`read` for the daemon."""
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._readers, lambda: self.read(fn, *args, **kw))
 
-    def _transact(self, engine: Engine, fn: Callable[[Work], T]) -> tuple[T, set[str]]:
+    def _transact[T](self, engine: Engine, fn: Callable[[Work], T]) -> tuple[T, set[str]]:
         with engine.begin() as tx:
             work = Work(tx, self.settings, self.vault, self.now())
             return fn(work), work.bells

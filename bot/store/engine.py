@@ -57,7 +57,7 @@ def sqlite_engine(path: Path) -> Engine:
 def _address(text: str, ca_file: Path | None) -> URL:
     try:
         url = make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise Refusal("upkeep.bad_database_url") from None
     # An unescaped @ in the password would put the rest of it in every error about the host.
     if url.get_backend_name() not in ("postgres", "postgresql") or "@" in (url.host or ""):

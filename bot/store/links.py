@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, Table, Text, exists, select
@@ -51,8 +52,8 @@ def put_all(tx: Tx, changed: Sequence[Link]) -> None:
 
 
 def remove(tx: Tx, records: Sequence[str]) -> None:
-    for start in range(0, len(records), _CHUNK):
-        tx.execute(links.delete().where(_c.record.in_(records[start : start + _CHUNK])))
+    for chunk in batched(records, _CHUNK):
+        tx.execute(links.delete().where(_c.record.in_(chunk)))
 
 
 def unnoted(tx: Tx, among: Collection[int], unless: Collection[str]) -> set[int]:

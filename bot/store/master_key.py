@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import batched
 from pathlib import Path
 
 from sqlalchemy import Table, bindparam, select
 
+from bot import paths
 from bot.config import Settings
 from bot.faults import Refusal
 from bot.keys.vault import Vault, new_master_key
@@ -49,7 +51,7 @@ def confirm(tx: Tx, vault: Vault) -> None:
 def key_of(tx: Tx, settings: Settings) -> str:
     """The key that opens this database."""
     pending = next_key_file(settings)
-    if pending.exists() and opens(tx, key := read_key(pending)):
+    if paths.exists(pending) and opens(tx, key := read_key(pending)):
         return key
     confirm(tx, Vault(key := configured_key(settings)))
     return key
@@ -64,7 +66,7 @@ def opens(tx: Tx, key: str) -> bool:
 
 
 def is_configured(settings: Settings) -> bool:
-    return bool(settings.master_key) or key_file(settings).exists()
+    return bool(settings.master_key) or paths.exists(key_file(settings))
 
 
 def configured_key(settings: Settings) -> str:
@@ -92,8 +94,8 @@ def sealed_values(tx: Tx, vault: Vault) -> Iterator[tuple[Table, object, bytes]]
         if "sealed" in table.c:
             [key] = table.primary_key
             keys = tx.scalars(select(key).where(table.c.sealed.is_not(None))).all()
-            for start in range(0, len(keys), _BATCH):
-                batch = select(key, table.c.sealed).where(key.in_(keys[start : start + _BATCH]))
+            for some in batched(keys, _BATCH):
+                batch = select(key, table.c.sealed).where(key.in_(some))
                 for number, sealed in tx.execute(batch).all():
                     yield table, number, vault.open(sealed, str(number))
 
@@ -124,7 +126,7 @@ def rotation_is_unfinished(tx: Tx, settings: Settings) -> bool:
 def finish_rotation(settings: Settings, now: datetime) -> Path:
     """For a key kept in the data folder. Returns where the old one went: old backups need it."""
     old = settings.data_dir / f"master.key.until-{now:%Y%m%d-%H%M%S-%f}"
-    if key_file(settings).exists():
+    if paths.exists(key_file(settings)):
         write_key(old, configured_key(settings))
     drafts.put_in_place(next_key_file(settings), key_file(settings))
     return old

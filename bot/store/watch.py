@@ -4,18 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import date, datetime
 from threading import Lock
-from typing import Generic, TypeVar
 
 from bot.rotation.model import Case
 from bot.rotation.waits import Wait, stands_until, wait_of
 from bot.store import connections, journal
 from bot.store.work import Work
 
-T = TypeVar("T")
 _FEW = 8  # Up to here, cases are quicker to read one by one.
 
 
-class Watch(ABC, Generic[T]):
+class Watch[T](ABC):
     """Cases are read once a day. In between, one is read again when the journal names it, as it
     does with every change of state, or when its wait has run out."""
 

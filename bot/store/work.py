@@ -31,7 +31,7 @@ class Work:
     def policy(self) -> Policy:
         return self.settings.policy
 
-    def by(self, actor: Actor) -> "Work":
+    def by(self, actor: Actor) -> Work:
         return replace(self, actor=actor)
 
     def case(self, connection: int) -> Case:

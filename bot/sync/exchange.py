@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from functools import partial
-from itertools import groupby
+from itertools import batched, groupby
 from typing import Any
 
 from bot.faults import Refusal, Rejected
@@ -53,9 +53,8 @@ class Exchange:
         return await self._store.look(allowance.has_spare, self.pages)
 
     async def catch_up(self) -> None:
-        behind = list(await self.run())
-        for start in range(0, len(behind), PAGE):
-            await self.run(behind[start : start + PAGE])
+        for behind in batched(await self.run(), PAGE):
+            await self.run(behind)
 
     async def _run(self, only: Collection[int] | None, room: int) -> set[int]:
         store, today = self._store, self._store.now().date()
@@ -73,9 +72,8 @@ class Exchange:
             return write.record is None, write.keys
 
         for _, alike in groupby(sorted(merged.writes, key=kind), kind):
-            writes = list(alike)
-            for start in range(0, len(writes), BATCH):
-                await self._write(layout, writes[start : start + BATCH])
+            for writes in batched(alike, BATCH):
+                await self._write(layout, writes)
         if only is None and room:
             faults = merged.faults + [fault for _, fault in self._refused.values()]
             self.faults = list({repr(fault): fault for fault in faults}.values())
@@ -120,7 +118,7 @@ class Exchange:
         self._layout, self._layout_read = layout, store.now().date()
         return layout
 
-    async def _write(self, layout: Layout, batch: list[Write]) -> None:
+    async def _write(self, layout: Layout, batch: Sequence[Write]) -> None:
         body = [{"fields": w.cells} | ({"id": w.record} if w.record else {}) for w in batch]
         try:
             records = await self._base.write(layout.table, body, batch[0].keys)

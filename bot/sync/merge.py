@@ -53,7 +53,7 @@ def merge(
 def _merge_batch(
     work: Work,
     snapshot: Snapshot,
-    batch: list[int],
+    batch: Sequence[int],
     spared: Collection[int],
     room: int,
     into: Merged,

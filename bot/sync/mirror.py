@@ -1,5 +1,6 @@
 """The log of the model's runs, copied to a second table without what was read or answered."""
 
+from itertools import batched
 from typing import Any
 
 from bot.faults import Rejected
@@ -26,8 +27,7 @@ async def copy(store: Store, base: Base, table: str | None, name: str) -> list[F
         return [Fault("airtable.no_table", {"table": name})]
     mark = _COPIED + table
     new = await store.look(lambda work: runs.after(work.tx, marks.get(work.tx, mark) or 0))
-    for start in range(0, len(new), BATCH):
-        batch = new[start : start + BATCH]
+    for batch in batched(new, BATCH):
         rows = [
             {column: getattr(run, column) for column in COLUMNS} | {"at": run.at.isoformat()}
             for run in batch

@@ -102,7 +102,7 @@ def read(field: str, cell: object, order: dates.Order, zone: tzinfo) -> Any:
     if field in DATES:
         try:
             value = details.EDITABLE["expires_on"](dates.read(cell, order, zone))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise Refusal("table.bad_date", value=shown) from None
     elif field in _SYNONYMS:
         if (value := choice(field, shown)) is None:

@@ -137,7 +137,7 @@ def _workbook(data: bytes) -> Iterator[Grid]:
                     [cell.value if isinstance(cell, CellError) else cell for cell in line]
                     for line in found.to_python(skip_empty_area=False, preserve_errors=True)
                 )
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
+    except zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError:
         raise Refusal("table.damaged") from None
 
 

@@ -24,7 +24,7 @@ class Fault:
     column: str | None = None
 
     @classmethod
-    def of(cls, refusal: Refusal, row: int | str | None, column: str | None = None) -> "Fault":
+    def of(cls, refusal: Refusal, row: int | str | None, column: str | None = None) -> Fault:
         return cls(refusal.code, refusal.facts, row, column)
 
 

@@ -13,6 +13,7 @@ from typing import cast
 
 import asyncssh
 
+from bot import paths
 from bot.config import AuthorizedKeysTarget
 from bot.faults import Refusal, Rejected, Unavailable
 from bot.targets.contract import OutcomeUnknown
@@ -74,7 +75,7 @@ class LocalFiles:
         """The last `size` bytes. None if there is no such file."""
 
         def read() -> bytes | None:
-            if not Path(path).is_file():  # Opening a named pipe would never return.
+            if not paths.is_file(Path(path)):  # Opening a named pipe would never return.
                 return None
             with Path(path).open("rb") as file:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - size))

@@ -6,8 +6,8 @@ import re
 import stat
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
+from bot import paths
 from bot.config import KeyFileTarget, fill
 from bot.faults import Refusal
 from bot.keys.private import KeyPair
@@ -16,7 +16,6 @@ from bot.rotation.model import Connection, Operation
 from bot.targets import files
 from bot.targets.contract import Change, NeedsPerson
 
-T = TypeVar("T")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----")
 
 
@@ -45,7 +44,7 @@ class KeyFile:
     async def check(self, connection: Connection) -> None:
         await self._on_disk(connection, _JobKey.check)
 
-    async def _on_disk(self, connection: Connection, step: Callable[["_JobKey"], T]) -> T:
+    async def _on_disk[T](self, connection: Connection, step: Callable[[_JobKey], T]) -> T:
         path = fill(str(self._settings.path), connection)
         with files.rejecting_os_errors():
             return await asyncio.to_thread(lambda: step(_JobKey(path, self._settings.format)))
@@ -56,11 +55,11 @@ class _JobKey:
         self._private = Path(path).resolve()
         self._form = form
         # Creating it would pass a mistyped path for an activation, while the job kept its old key.
-        if not self._private.is_file():
+        if not paths.is_file(self._private):
             raise Refusal("target.no_key_file", path=path)
         # OpenSSH offers the key in FILE.pub, and gives up if FILE holds another.
         public = Path(f"{path}.pub").resolve()
-        self._paths = [self._private, public] if public.is_file() else [self._private]
+        self._paths = [self._private, public] if paths.is_file(public) else [self._private]
 
     def check(self) -> None:
         content = self._private.read_bytes()
@@ -83,7 +82,7 @@ class _JobKey:
     def rollback(self, change: Change) -> None:
         new = self._contents(change.new_pair)
         for path in self._paths:
-            if (kept := _way_back(path, change)).exists():
+            if paths.exists(kept := _way_back(path, change)):
                 files.write(path, kept.read_bytes())
                 kept.unlink()
             elif path.read_bytes() == new[path]:
@@ -103,7 +102,7 @@ class _JobKey:
             case Operation.INSTALL:
                 return all(holding)
             case Operation.ROLLBACK:
-                return not any(holding) and not _way_back(self._private, change).exists()
+                return not any(holding) and not paths.exists(_way_back(self._private, change))
             case Operation.RETIRE:
                 return any(holding) and not self._ways_back()
 

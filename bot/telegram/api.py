@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import json
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from aiogram import Bot, exceptions, methods, types
 from aiogram.client.session.aiohttp import AiohttpSession
@@ -18,7 +19,6 @@ from bot.faults import Deferred, Refusal, Rejected, Unavailable
 from bot.telegram.incoming import KINDS, File, Update
 from bot.telegram.outgoing import Key, Outgoing, Pace, rows, split
 
-T = TypeVar("T")
 MAX_FILE = 20 * 2**20  # All that Telegram lets a bot download.
 _TIMEOUT = 15
 _FILE_TIMEOUT = 60
@@ -36,7 +36,8 @@ class _Transport(AiohttpSession):
     """aiogram's own client knows neither a company's authority nor a plain HTTP proxy."""
 
     def __init__(self, url: str, network: Network) -> None:
-        super().__init__(api=TelegramAPIServer.from_base(url))
+        # pydantic's parser would refuse a whole batch, each time, for half an emoji in it.
+        super().__init__(api=TelegramAPIServer.from_base(url), json_loads=json.loads)
         self._url, self._network = url, network
         self._opening = asyncio.Lock()
         self._client: ClientSession | None = None
@@ -49,6 +50,13 @@ class _Transport(AiohttpSession):
     async def close(self) -> None:
         if self._client:
             await self._client.close()
+
+
+class _GetMe(methods.TelegramMethod[types.User]):
+    """aiogram's own requires a dozen flags that an older, self-hosted server does not send."""
+
+    __returning__ = types.User
+    __api_method__ = "getMe"
 
 
 class _GetUpdates(methods.TelegramMethod[list[Update]]):
@@ -79,7 +87,7 @@ class Api:
     async def aclose(self) -> None:
         await self._bot.session.close()
 
-    async def _call(self, method: methods.TelegramMethod[T], seconds: int = _TIMEOUT) -> T:
+    async def _call[T](self, method: methods.TelegramMethod[T], seconds: int = _TIMEOUT) -> T:
         _keep_response_class(method.__returning__)
         try:
             return await self._bot(method, request_timeout=seconds)
@@ -91,7 +99,7 @@ class Api:
             raise Deferred("the group has a new id", 0) from None
         except _REFUSALS as error:
             raise Rejected(error.message) from None
-        except (exceptions.TelegramUnauthorizedError, exceptions.TelegramNotFound):
+        except exceptions.TelegramUnauthorizedError, exceptions.TelegramNotFound:
             raise Unavailable("telegram.token is refused") from None
         except exceptions.TelegramConflictError:
             raise Unavailable("409: another program, or a webhook, reads this bot") from None
@@ -99,7 +107,7 @@ class Api:
             raise Unavailable(error.message.replace(self._token, "[removed]")) from None
 
     async def me(self) -> types.User:
-        return await self._call(methods.GetMe())
+        return await self._call(_GetMe())
 
     async def webhook(self) -> str:
         return (await self._call(methods.GetWebhookInfo())).url
@@ -171,7 +179,7 @@ class Api:
             await self._pace.wait(chat)
         return await self._persist(chat, lambda to: method(chat_id=to, **fields), seconds)
 
-    async def _persist(
+    async def _persist[T](
         self, chat: int, method: Callable[[int], methods.TelegramMethod[T]], seconds: int = _TIMEOUT
     ) -> T:
         """Short waits are sat out here, so that a message's parts stay together and in order."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "releve-tests")
 MODEL = CACHE / "whisper-base"
-TOOLS = ["torch==2.13.0", "transformers", "ctranslate2==4.9.5"]
+TOOLS = ["torch==2.16.0", "transformers", "ctranslate2==4.9.6"]
 
 
 def convert():

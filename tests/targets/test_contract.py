@@ -1,11 +1,14 @@
 """What every target does, whatever its platform."""
 
+import contextlib
+import os
+
 import pytest
 
 from bot.faults import Refusal, Rejected
 from bot.rotation.model import Operation
 from bot.targets.opening import fault_of
-from tests.targets.platforms import NEW, OLD, PLATFORMS
+from tests.targets.platforms import NEW, OLD, PLATFORMS, key_file, local_authorized_keys
 
 
 @pytest.fixture(params=PLATFORMS, ids=lambda platform: platform.__name__)
@@ -47,6 +50,27 @@ async def test_a_missing_account_is_a_fault_and_is_not_created(platform):
         await platform.target.install(change)
     assert "mistyped" in await fault_of(platform.settings, change.connection)
     assert not list(platform.folder.rglob("mistyped"))
+
+
+@contextlib.contextmanager
+def closed(folder):
+    me = os.geteuid()
+    folder.chmod(0)
+    os.seteuid(me or 65534)  # Root may enter anywhere.
+    try:
+        yield
+    finally:
+        os.seteuid(me)
+        folder.chmod(0o700)
+
+
+@pytest.mark.parametrize("on_this_machine", [key_file, local_authorized_keys])
+async def test_a_folder_that_we_may_not_enter_is_not_taken_for_empty(on_this_machine, tmp_path):
+    async with on_this_machine(tmp_path) as platform:
+        target, change = platform.target, platform.change()
+        await target.install(change)
+        with closed(platform.place.parent), pytest.raises(Rejected, match="Permission denied"):
+            await target.in_effect(Operation.RETIRE, change)
 
 
 async def test_the_check_changes_nothing(platform):

@@ -45,6 +45,11 @@ def test_splitting_keeps_every_character_within_the_limit(runs):
     assert "".join("".join(parts).split()) == "".join(text.split())
 
 
+async def test_an_older_server_that_lists_no_flags_is_understood(telegram, api):
+    telegram.flags = {}
+    assert (await api.me()).username == "releve_bot"
+
+
 def test_pacing_keeps_to_the_three_flood_limits():
     pace = Pace()
     assert [pace.book(1, 0) for _ in range(3)] == [0, 1, 2]

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import to_json
@@ -17,8 +16,6 @@ from bot.store.database import Store
 from bot.store.runs import Run
 from bot.store.work import Work
 from bot.views.runs import midnight
-
-T = TypeVar("T")
 
 OUTAGES = ("down", "too_slow", "over_budget")  # Outcomes that the next run is likely to share.
 MAX_REQUESTS = 8
@@ -75,7 +72,7 @@ class Runner:
         self.budget = Budget(self.settings.daily_budget)
         self.claude = Claude(store.settings)
 
-    async def look(self, gather: Callable[[Work], T]) -> T:
+    async def look[T](self, gather: Callable[[Work], T]) -> T:
         """Gather a run's facts, and bring the budget up to date in the same transaction."""
         found, day, spent = await self.store.look(
             lambda work: (gather(work), work.today, runs.spent(work.tx, midnight(work.now)))
@@ -116,7 +113,7 @@ class Exchange:
             outcome="interrupted",
         )
 
-    async def ask(self, read: Callable[[Answer], T]) -> T:
+    async def ask[T](self, read: Callable[[Answer], T]) -> T:
         """The next answer, as `read` makes it out. A `ValueError` there means invalid output."""
         while True:
             answer = await self._request()

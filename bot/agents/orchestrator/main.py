@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
-from typing import TypeVar
 
 from bot.agents import notices
 from bot.agents.orchestrator import reader, remark
@@ -16,8 +15,6 @@ from bot.store.database import Store
 from bot.store.runs import Run
 from bot.store.work import Work
 from bot.views.message import Message
-
-T = TypeVar("T")
 
 _WARNED = "claude_warned_on"
 _REST = timedelta(minutes=2)
@@ -58,7 +55,7 @@ class Orchestrator:
         exchange = Exchange(self._runner, remark.REMARK, given, "scan")
         return await self._unattended(exchange, lambda: remark.word(exchange)) or ""
 
-    async def _unattended(self, exchange: Exchange, run: Callable[[], Awaitable[T]]) -> T | None:
+    async def _unattended[T](self, exchange: Exchange, run: Callable[[], Awaitable[T]]) -> T | None:
         # A full mailbox must not wait out the deadline once for each mail.
         if self.store.now() < self._resting_until:
             return None

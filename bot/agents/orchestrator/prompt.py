@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot import paths
 from bot.faults import Refusal
 
 NAMES = ("sort", "act", "reply", "remark")
@@ -19,7 +20,7 @@ class Prompt:
 
 
 def load_all(folder: Path | None) -> dict[str, Prompt]:
-    own = {name for name in NAMES if folder and (folder / f"{name}.md").is_file()}
+    own = {name for name in NAMES if folder and paths.is_file(folder / f"{name}.md")}
     if folder and not own:
         raise Refusal("claude.no_prompts", path=str(folder), names=NAMES)
     return {
