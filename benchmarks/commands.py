@@ -42,10 +42,12 @@ COMMANDS = [
 
 def timed(folder, command):
     began = time.perf_counter()
-    process = subprocess.Popen([*RELEVE, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [*RELEVE, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"releve {command} failed")
+        sys.exit(f"releve {command} failed: {process.stderr.read().decode()}")
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
