@@ -301,8 +301,15 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        with contextlib.suppress(ConnectionError):  # The client gave up waiting, or was killed.
+            super().handle()
+
     def _serve(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
+        length = int(self.headers["Content-Length"] or 0)
+        if len(raw := self.rfile.read(length)) < length:
+            raise ConnectionAbortedError
+        body = json.loads(raw or "null")
         request = (self.command, self.path, self.headers["Authorization"], body)
         try:
             status, answer = 200, self.server.airtable.answer(*request)
@@ -315,9 +322,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
-        with contextlib.suppress(OSError):  # The client gave up waiting.
-            self.end_headers()
-            self.wfile.write(content)
+        self.end_headers()
+        self.wfile.write(content)
 
     do_GET = do_POST = do_PATCH = _serve
 
