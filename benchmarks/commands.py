@@ -45,9 +45,11 @@ def timed(folder, command):
     process = subprocess.Popen(
         [*RELEVE, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
+    with process.stderr:
+        complaint = process.stderr.read().decode()  # First, or a full pipe would block it.
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"releve {command} failed: {process.stderr.read().decode()}")
+        sys.exit(f"releve {command} failed: {complaint}")
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 

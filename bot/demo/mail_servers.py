@@ -174,9 +174,10 @@ async def mail_servers(
     async with backend.login.demo_user_identity.new_session() as session:
         folders = session.mailbox_set
     await folders.add_mailbox("Junk")
+    converse = IMAPServer(backend.login, config)
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await IMAPServer(backend.login, config)(reader, writer, SocketInfoLocal(writer))
+        await converse(reader, writer, SocketInfoLocal(writer))
 
     outgoing = Outgoing()
     imap = await asyncio.start_server(serve, HOST, 0)
